@@ -1,0 +1,1 @@
+"""Builds the streaming model: degrade, label, train, evaluate, export."""

@@ -1,0 +1,82 @@
+"""Folders of speech, noise and music, split so that test clips share nothing with training."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.random import Generator
+
+from earmark.audio import SAMPLE_RATE
+from earmark_export.data.dsp import Signal
+
+Split = Literal["train", "test"]
+
+_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3"}
+_HOLD_OUT_ONE_IN = 8
+
+
+@dataclass(frozen=True)
+class Corpus:
+    speech: list[tuple[str, list[list[Path]]]]
+    """Each folder's name and its files by speaker. Folders are drawn equally often."""
+    noise: list[Path]
+    music: list[Path]
+
+    @classmethod
+    def scan(
+        cls,
+        split: Split,
+        speech: Sequence[Path],
+        noise: Sequence[Path],
+        music: Sequence[Path] = (),
+        test_speech: Sequence[Path] = (),
+    ) -> "Corpus":
+        folders = [(root.name, _speakers(root, split)) for root in speech]
+        if split == "test":
+            folders += [(root.name, [_audio_files(root)]) for root in test_speech]
+        corpus = cls(
+            [(name, speakers) for name, speakers in folders if speakers],
+            _split_files(noise, split),
+            _split_files(music, split),
+        )
+        if not corpus.speech or not corpus.noise:
+            raise ValueError(
+                f"the {split} split has no speech or no noise: "
+                f"one speaker folder and one noise file in {_HOLD_OUT_ONE_IN} go to the test split"
+            )
+        return corpus
+
+
+def read_excerpt(path: Path, rng: Generator, most_seconds: float) -> Signal:
+    with soundfile.SoundFile(path) as file:
+        frames = int(most_seconds * file.samplerate)
+        file.seek(int(rng.integers(max(1, file.frames - frames))))
+        audio = file.read(frames, dtype="float32", always_2d=True)[:, 0]
+        return soxr.resample(np.ascontiguousarray(audio), file.samplerate, SAMPLE_RATE)
+
+
+def _audio_files(root: Path) -> list[Path]:
+    return sorted(path for path in root.rglob("*") if path.suffix.lower() in _SUFFIXES)
+
+
+def _split_of(name: str) -> Split:
+    return "test" if zlib.crc32(name.encode()) % _HOLD_OUT_ONE_IN == 0 else "train"
+
+
+def _split_files(roots: Sequence[Path], split: Split) -> list[Path]:
+    return [path for root in roots for path in _audio_files(root) if _split_of(path.stem) == split]
+
+
+def _speakers(root: Path, split: Split) -> list[list[Path]]:
+    """A subfolder is a speaker. Loose files have no known speaker, so they only ever train."""
+    speakers: dict[str, list[Path]] = {}
+    for path in _audio_files(root):
+        speaker = path.relative_to(root).parts[0] if path.parent != root else ""
+        if (_split_of(speaker) if speaker else "train") == split:
+            speakers.setdefault(speaker, []).append(path)
+    return list(speakers.values())

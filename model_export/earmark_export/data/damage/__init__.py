@@ -1,0 +1,1 @@
+"""The kinds of damage that calls suffer. Each function returns its `Outcome`."""

@@ -1,0 +1,65 @@
+"""Artefacts of noise suppressors, vocoders and neural codecs."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+
+from earmark.audio import SAMPLE_RATE
+from earmark_export.data import dsp
+from earmark_export.data.corpus import Corpus
+from earmark_export.data.damage.outcome import Outcome
+from earmark_export.data.dsp import Signal
+
+
+def suppressor(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
+    """Spectral subtraction: musical noise when unsmoothed, eaten consonants when strong."""
+    spectrum = dsp.stft(audio, rng.choice([256, 512]))
+    power = np.abs(spectrum) ** 2
+    strength, floor_db = dsp.log_uniform(rng, 2, 30), rng.uniform(-45, -10)
+    noise = np.percentile(power, rng.uniform(15, 40), axis=1, keepdims=True)
+    noise += power.mean() * dsp.from_db(rng.uniform(-50, -22)) ** 2
+    smoothed = ndimage.uniform_filter(power, (rng.choice([1, 3, 9]), rng.choice([1, 3, 7]))).clip(0)
+    gain = (1 - strength * noise / (smoothed + dsp.TINY**2)).clip(0) ** rng.choice([0.5, 1])
+    cleaned = dsp.istft(spectrum * gain.clip(dsp.from_db(floor_db)), len(audio))
+    return Outcome(cleaned, {"strength": strength, "floor_db": floor_db}, {"suppressor": 1.0})
+
+
+def vocoder(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
+    """Blur the magnitudes and guess the phase again, as a weak neural vocoder does."""
+    size = rng.choice([256, 512, 1024])
+    spectrum = dsp.stft(audio, size)
+    blur = (int(rng.choice([1, 1, 2, 4])), int(rng.choice([1, 2, 4])))
+    magnitude = np.sqrt(ndimage.uniform_filter(np.abs(spectrum) ** 2, blur).clip(0))
+    kept_hertz = rng.choice([0, 500, 1500, 3000])
+    guessed = np.linspace(0, SAMPLE_RATE / 2, len(spectrum))[:, None] >= kept_hertz
+    phase = (rng.uniform(0.3, 3) * rng.standard_normal(spectrum.shape)).astype(np.float32)
+    estimate = spectrum * np.exp(1j * phase)
+    rounds = int(rng.choice([1, 2, 4, 8]))
+    for _ in range(rounds):
+        estimate = np.where(guessed, magnitude * estimate / (np.abs(estimate) + dsp.TINY), spectrum)
+        audio = dsp.istft(estimate, len(audio))
+        estimate = dsp.stft(audio, size)
+    settings = {"blur": blur, "rounds": rounds, "kept_hertz": int(kept_hertz)}
+    return Outcome(audio, settings, {"vocoder": 1.0})
+
+
+def neural_codec(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
+    import torch
+
+    codebooks = int(rng.choice([3, 4, 6, 8, 12, 20]))
+    wide = dsp.change_speed(audio.astype(np.float32), SAMPLE_RATE / 24_000)
+    with torch.inference_mode():
+        decoded = _mimi()(torch.from_numpy(wide)[None, None], num_quantizers=codebooks).audio_values
+    coded = dsp.fit(dsp.change_speed(decoded[0, 0].numpy(), 24_000 / SAMPLE_RATE), len(audio))
+    return Outcome(coded, {"codec": "mimi", "codebooks": codebooks}, {"vocoder": 1.0})
+
+
+@cache
+def _mimi() -> Any:
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    return transformers.MimiModel.from_pretrained("kyutai/mimi").eval()

@@ -1,0 +1,101 @@
+"""Clips on disk, in shards of equal length. A shard is written whole or not at all."""
+
+import json
+import multiprocessing
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from rich.progress import track
+
+from earmark.audio import SAMPLE_RATE
+from earmark_export.data import simulate
+from earmark_export.data.corpus import Corpus, Split
+from earmark_export.data.dsp import TINY, Signal
+from earmark_export.data.sources import draw_source
+
+PAIRS_PER_SHARD = 12
+"""Neighbouring clips share a source, so that training can compare them."""
+
+_SECONDS = {"train": (4, 8, 6, 4, 10, 8, 6, 4), "test": (8, 10, 6, 10)}
+_NO_SPEECH_PAIRS = 2
+_SPARE_SECONDS = 2
+
+Job = TypeVar("Job")
+
+
+def degrade(folder: Path, corpus: Corpus, split: Split, shards: int, workers: int) -> None:
+    """Write the shards that are missing. Each depends only on its number and the corpus."""
+    (folder / split).mkdir(parents=True, exist_ok=True)
+    paths = [folder / split / f"{index:05}.clips.npz" for index in range(shards)]
+    missing = [path for path in paths if not path.exists()]
+    run_jobs(partial(_write_clips, corpus, split), missing, workers, f"Degrading {split}")
+
+
+def clip_shards(folder: Path, split: Split) -> list[Path]:
+    return sorted((folder / split).glob("*.clips.npz"))
+
+
+def labels_path(clips: Path) -> Path:
+    return clips.with_name(clips.name.replace(".clips.", ".labels."))
+
+
+def shard_number(path: Path) -> int:
+    return int(path.name.split(".")[0])
+
+
+def save(path: Path, arrays: dict[str, Any]) -> None:
+    unfinished = path.with_suffix(f".{os.getpid()}.part")
+    with unfinished.open("wb") as file:
+        np.savez(file, **arrays)
+    unfinished.replace(path)
+
+
+def to_float(pcm: Signal) -> Signal:
+    return pcm.astype(np.float32) / 32768
+
+
+def run_jobs(work: Callable[[Job], None], jobs: Sequence[Job], workers: int, title: str) -> None:
+    # Workers inherit these, and so keep to one core each.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        for _ in track(pool.map(work, jobs), title, total=len(jobs)):
+            pass
+
+
+def _to_pcm(audio: Signal) -> Signal:
+    return np.round(audio * 32768).clip(-32768, 32767).astype(np.int16)
+
+
+def _write_clips(corpus: Corpus, split: Split, path: Path) -> None:
+    number = shard_number(path)
+    rng = np.random.default_rng([split == "test", number])
+    length = _SECONDS[split][number % len(_SECONDS[split])] * SAMPLE_RATE
+    clips, folders = [], []
+    for pair in range(PAIRS_PER_SHARD + _NO_SPEECH_PAIRS):
+        source, folder = draw_source(corpus, rng, length + _SPARE_SECONDS * SAMPLE_RATE)
+        for _ in range(2):
+            if pair < PAIRS_PER_SHARD:
+                clips.append(
+                    simulate.degrade(source, length, simulate.draw_chain(rng), rng, corpus)
+                )
+            else:
+                clips.append(simulate.without_speech(source, length, rng, corpus))
+            folders.append(folder)
+    arrays = {
+        "audio": [_to_pcm(clip.audio) for clip in clips],
+        "source": [
+            _to_pcm(0.9 * clip.source / (np.abs(clip.source).max() + TINY)) for clip in clips
+        ],
+        "time_map": [clip.time_map.astype(np.int32) for clip in clips],
+        "speech": [clip.speech for clip in clips],
+        "tracks": [clip.tracks for clip in clips],
+        "rated": np.arange(len(clips)) < 2 * PAIRS_PER_SHARD,
+        "log": [json.dumps(clip.log) for clip in clips],
+        "folder": folders,
+    }
+    save(path, arrays)

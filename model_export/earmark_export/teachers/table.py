@@ -1,0 +1,56 @@
+"""The teachers, and the panel that runs them. A new metric is a new row here and in `metrics`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from earmark_export.data.dsp import Signal
+from earmark_export.teachers import distillmos, dnsmos, plcmos, reference
+from earmark_export.teachers.base import Rater, Recording, Span
+
+
+@dataclass(frozen=True)
+class Teacher:
+    columns: tuple[str, ...]
+    load: Callable[[Sequence[Signal]], Rater]
+    """Takes example audio, on which a network may be quantised."""
+    share: float = 1.0
+    """Of the training clips, how many it labels. Dear teachers label fewer."""
+
+
+TEACHERS = (
+    Teacher(("distillmos", "distillmos_unpadded"), distillmos.DistillMos),
+    Teacher(("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"), dnsmos.P835, share=0.25),
+    Teacher(("dnsmos_p808",), dnsmos.P808),
+    Teacher(("plcmos",), plcmos.Plcmos),
+    Teacher(("pesq",), reference.Pesq),
+    Teacher(("stoi",), reference.Stoi, share=0.5),
+    Teacher(("si_snr",), reference.SiSnr),
+)
+
+
+class Panel:
+    def __init__(self, calibration: Sequence[Signal] = ()) -> None:
+        self.raters = {teacher: teacher.load(calibration) for teacher in TEACHERS}
+
+    def rate(
+        self, recording: Recording, spans: Sequence[Span], rng: Generator | None = None
+    ) -> dict[str, Signal]:
+        """Scores by column, one per span. With `rng`, each teacher labels only its share."""
+        scores = {}
+        for teacher, rater in self.raters.items():
+            if spans and (rng is None or rng.random() < teacher.share):
+                rated = rater(recording, spans)
+            else:
+                rated = np.full((len(spans), len(teacher.columns)), np.nan)
+            scores.update(zip(teacher.columns, rated.T, strict=True))
+        return scores
+
+    @property
+    def frame_features(self) -> Signal:
+        """Distill-MOS's inner features for the last span rated."""
+        return next(
+            r.features for r in self.raters.values() if isinstance(r, distillmos.DistillMos)
+        )

@@ -1,0 +1,105 @@
+"""Labelled shards in memory, and batches drawn from them."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from earmark_export.data import CHUNK_BLOCKS, shards
+from earmark_export.data.corpus import Split
+from earmark_export.data.diagnosis import chunk_faults
+from earmark_export.data.dsp import Signal
+from earmark_export.metrics import METRICS, with_mos
+
+
+@dataclass
+class Clips:
+    """Clips of one length. NaN marks a missing label."""
+
+    audio: Tensor
+    report_at: Tensor
+    scores: Tensor
+    """Clips, reports, resolutions, metrics."""
+    faults: Tensor
+    speech: Tensor
+    tracks: Tensor
+    disturbance: Tensor
+    features: Tensor
+
+    def __len__(self) -> int:
+        return len(self.audio)
+
+    def __getitem__(self, rows: slice) -> "Clips":
+        return Clips(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @staticmethod
+    def join(parts: list["Clips"]) -> "Clips":
+        return Clips(
+            *(torch.cat([getattr(p, field.name) for p in parts]) for field in fields(Clips))
+        )
+
+    @property
+    def samples(self) -> Tensor:
+        return self.audio / 32768
+
+
+def load_shard(path: Path) -> Clips:
+    clips, labels = np.load(path), dict(np.load(shards.labels_path(path)))
+    speech, tracks, spans = clips["speech"], clips["tracks"], labels["spans"]
+    unrated = len(speech) - len(spans)
+
+    def padded(values: Signal) -> Signal:
+        return np.concatenate([values, np.full((unrated, *values.shape[1:]), np.nan, values.dtype)])
+
+    columns = with_mos(labels)
+    rated = np.stack([columns[name] for name in METRICS], axis=2).astype(np.float32)
+    start, end = spans[..., :1], spans[..., 1:]
+    chunk = np.where(end - start <= CHUNK_BLOCKS, rated, np.nan)
+    prefix = np.where(start == 0, rated, np.nan)
+    scores = np.stack([chunk, prefix, np.broadcast_to(rated[:, -1:], rated.shape)], axis=2)
+    report_at = np.concatenate([spans[..., 1], spans[:unrated, :, 1]])
+    faults = [
+        [chunk_faults(t, s, e) for e in ends]
+        for t, s, ends in zip(tracks[: len(spans)], speech, report_at, strict=False)
+    ]
+    arrays = (
+        clips["audio"],
+        report_at,
+        padded(scores),
+        padded(np.array(faults)),
+        speech,
+        tracks,
+        padded(labels["disturbance"]),
+        padded(labels["features"]),
+    )
+    return Clips(*map(torch.from_numpy, arrays))
+
+
+class Dataset:
+    def __init__(self, folder: Path, split: Split) -> None:
+        self._folder, self._split = folder, split
+        self.shards: dict[Path, Clips] = {}
+        self.refresh()
+        if not self.shards:
+            raise FileNotFoundError(
+                f"no labelled {split} clips in {folder}: run `degrade` and `label`"
+            )
+
+    def refresh(self) -> None:
+        """Take in the shards labelled since, so that labelling and training can run together."""
+        for path in shards.clip_shards(self._folder, self._split):
+            if path not in self.shards and shards.labels_path(path).exists():
+                self.shards[path] = load_shard(path)
+
+    def draw(self, rng: Generator, pairs: int) -> Clips:
+        loaded = list(self.shards.values())
+        length = loaded[rng.integers(len(loaded))].audio.shape[1]
+        alike = [shard for shard in loaded if shard.audio.shape[1] == length]
+        parts = []
+        for index in rng.integers(len(alike), size=pairs):
+            first = 2 * int(rng.integers(len(alike[index]) // 2))
+            parts.append(alike[index][first : first + 2])
+        return Clips.join(parts)

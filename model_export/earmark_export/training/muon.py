@@ -1,0 +1,38 @@
+"""Muon (Jordan et al., 2024): momentum with each matrix's update orthogonalised.
+
+PyTorch's own takes no convolutions and works in bfloat16, which most CPUs emulate slowly.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class Muon(torch.optim.Optimizer):
+    def __init__(self, parameters: Iterable[nn.Parameter], lr: float, weight_decay: float) -> None:
+        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for weight in group["params"]:
+                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+                momentum.lerp_(weight.grad, 0.07)
+                update = _orthogonalise(weight.grad.lerp(momentum, 0.93).flatten(1))
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                # Scaled to the size of an AdamW update, so that the two share a learning rate.
+                weight.sub_(
+                    update.reshape(weight.shape), alpha=0.2 * group["lr"] * max(update.shape) ** 0.5
+                )
+
+
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalise(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (-4.775 * gram + 2.0315 * gram @ gram) @ matrix
+    return matrix

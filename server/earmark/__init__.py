@@ -1,0 +1,1 @@
+"""Earmark: speech quality scores for live calls."""

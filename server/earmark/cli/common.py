@@ -1,0 +1,32 @@
+"""Options and error handling that the commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from websockets.exceptions import WebSocketException
+
+from earmark.errors import EarmarkError
+from earmark.runtime.model import DeviceChoice
+from earmark_client import ServerError
+
+Device = Annotated[
+    DeviceChoice, typer.Option(help="auto uses CUDA when it works; cuda never falls back.")
+]
+ModelFolder = Annotated[
+    Path, typer.Option("--model", help="An exported model.", show_default="the shipped one")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except* (EarmarkError, ServerError, WebSocketException, OSError) as group:
+        error = group.exceptions[0]
+        if not isinstance(error, BrokenPipeError):
+            typer.echo(f"earmark: {error}", err=True)
+        raise SystemExit(1) from None

@@ -1,0 +1,48 @@
+"""ONNX Runtime sessions that stay on the device they were given."""
+
+import ctypes
+import sys
+from typing import Literal
+
+import onnxruntime as ort
+
+from earmark.errors import DeviceError
+
+Device = Literal["cpu", "cuda"]
+Session = ort.InferenceSession
+
+_CUDA = "CUDAExecutionProvider"
+
+
+def open_session(model: bytes, device: Device = "cpu") -> Session:
+    """Open a single-threaded session: one process uses one core, and replicas use more."""
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if device == "cpu":
+        return Session(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
+
+    _require_cuda()
+    ort.preload_dlls()
+    # TF32 would let a score depend on the size of its batch.
+    providers = [(_CUDA, {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"})]
+    try:
+        session = Session(model, options, providers=providers, enable_fallback=False)
+    except Exception as error:
+        raise DeviceError(f"the CUDA provider failed to start: {error}") from error
+    if _CUDA not in session.get_providers():
+        raise DeviceError("the CUDA libraries did not load; install Earmark's `cuda` extra")
+    return session
+
+
+def _require_cuda() -> None:
+    """Fail early and quietly on a machine without a card, where ONNX Runtime logs at length."""
+    if _CUDA not in ort.get_available_providers():
+        raise DeviceError("this build of ONNX Runtime has no CUDA provider")
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError as error:
+        raise DeviceError("no NVIDIA driver was found") from error
+    if driver.cuInit(0) != 0:
+        raise DeviceError("the NVIDIA driver found no usable GPU")

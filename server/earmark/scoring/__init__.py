@@ -1,0 +1,1 @@
+"""From the model's readings to what users are told."""

@@ -1,0 +1,89 @@
+"""Samples in, messages out. Streams, uploads and the command line all score through this."""
+
+import time
+from collections.abc import AsyncIterator, Iterator
+from functools import partial
+
+from earmark.audio import Samples
+from earmark.engine.batcher import Batcher
+from earmark.engine.segmenter import Segmenter, Step
+from earmark.runtime.model import Model
+from earmark.scoring.channel import Channel
+from earmark.scoring.readings import Interpreter
+from earmark_client.wire import Event, ModelInfo, Scores, Utterance
+
+DEAD_AIR_SECONDS = 5
+DEAD_AIR_DBFS = -55
+# A stream this far ahead of the clock is a file being replayed, and queues with the uploads.
+_MOST_LEAD_SECONDS = 3
+
+
+def model_info(model: Model) -> ModelInfo:
+    return ModelInfo(name=model.manifest.name, sha256=model.manifest.sha256)
+
+
+class Call:
+    def __init__(
+        self, batcher: Batcher, sample_rate: int, channels: int, interval_ms: int, live: bool
+    ) -> None:
+        model = batcher.model
+        self._batcher, self._sample_rate = batcher, sample_rate
+        self._new_segmenter = partial(
+            Segmenter, sample_rate, channels, interval_ms, model.manifest.block
+        )
+        self._segmenter = self._new_segmenter()
+        self._interpreter = Interpreter(model.manifest, sample_rate)
+        self.channels = [Channel(index, model, self._interpreter) for index in range(channels)]
+        self._live, self._opened = live, time.monotonic()
+        self._frames = self._utterances = 0
+        self._utterance_start = self._last_sound = 0.0
+
+    @property
+    def duration(self) -> float:
+        """Seconds scored so far."""
+        return round(self._frames / self._sample_rate, 6)
+
+    @property
+    def frames_wanted(self) -> int:
+        return self._segmenter.frames_wanted
+
+    def hear(self, samples: Samples) -> AsyncIterator[Scores | Event]:
+        return self._score(self._segmenter.push(samples))
+
+    def flush(self) -> AsyncIterator[Scores | Event]:
+        """Score the last, partial interval. Only `end_utterance` or the results may follow."""
+        return self._score(self._segmenter.finish())
+
+    def end_utterance(self) -> list[Utterance]:
+        """The next utterance is then scored just as it would be alone."""
+        index, start, end = self._utterances, self._utterance_start, self.duration
+        self._utterances, self._utterance_start = index + 1, end
+        self._segmenter = self._new_segmenter()
+        return [
+            Utterance(**dict(c.end_utterance()), index=index, start=start, end=end)
+            for c in self.channels
+        ]
+
+    async def _score(self, steps: Iterator[Step]) -> AsyncIterator[Scores | Event]:
+        for step in steps:
+            if step.audio.size:
+                states = [channel.state for channel in self.channels]
+                lead = self.duration - (time.monotonic() - self._opened)
+                live = self._live and lead < _MOST_LEAD_SECONDS
+                # The graph needs a report even on a step that ends no interval.
+                readings = await self._batcher.run(step.audio, step.report_at or [0], states, live)
+            else:
+                readings = [[channel.reading] * len(step.marks) for channel in self.channels]
+            for mark, *at_mark in zip(step.marks, *readings, strict=False):
+                start = self.duration
+                self._frames += mark.frames
+                end = self.duration
+                speaking = any("chunk" in self._interpreter.judged(reading) for reading in at_mark)
+                if mark.power > 10 ** (DEAD_AIR_DBFS / 10) or speaking:
+                    self._last_sound = end
+                dead_air = end - self._last_sound >= DEAD_AIR_SECONDS
+                for channel, reading in zip(self.channels, at_mark, strict=True):
+                    for message in channel.report(
+                        reading, (start, end), self._utterance_start, dead_air
+                    ):
+                        yield message

@@ -1,0 +1,36 @@
+"""Scores a whole file, as a stream that waits for no clock."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from typing import BinaryIO
+
+from earmark.audio import Samples
+from earmark.audio.files import open_audio
+from earmark.engine.batcher import Batcher
+from earmark.engine.segmenter import STEP_SECONDS
+from earmark.scoring.call import Call, model_info
+from earmark_client.wire import Event, FileChannel, FileResult, Moment, Scores, StreamOptions
+
+
+async def score_file(batcher: Batcher, file: BinaryIO, timeline: bool = True) -> FileResult:
+    with open_audio(file) as audio:
+        call = Call(
+            batcher, audio.sample_rate, audio.channels, StreamOptions().interval_ms, live=False
+        )
+        timelines: list[list[Moment]] = [[] for _ in call.channels]
+        async for message in _hear_all(call, audio.pieces(4 * STEP_SECONDS)):
+            if timeline and isinstance(message, Scores):
+                timelines[message.channel].append(message)
+    channels = [
+        FileChannel(**dict(channel.result()), timeline=moments)
+        for channel, moments in zip(call.channels, timelines, strict=True)
+    ]
+    return FileResult(duration=call.duration, model=model_info(batcher.model), channels=channels)
+
+
+async def _hear_all(call: Call, pieces: Iterator[Samples]) -> AsyncIterator[Scores | Event]:
+    while (samples := await asyncio.to_thread(next, pieces, None)) is not None:
+        async for message in call.hear(samples):
+            yield message
+    async for message in call.flush():
+        yield message
