@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from earmark.runtime.model import SHIPPED_MODEL
 from earmark_export.data.corpus import Corpus, Split
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
@@ -90,5 +91,24 @@ def export(
     from earmark_export import export as exporter
     from earmark_export.training import checkpoint
 
-    exporter.export(checkpoint.load(work / f"{name}.pt")[0], work / name, model_name)
+    model, progress = checkpoint.load(work / f"{name}.pt")
+    exporter.export(model, work / name, model_name)
+    checkpoint.save(work / name / "checkpoint.pt", model, {"objective": progress["objective"]})
     typer.echo(f"Wrote {work / name}")
+
+
+@app.command()
+def evaluate(
+    work: Work,
+    model: Annotated[
+        Path, typer.Option(help="An exported model.", show_default="the shipped one")
+    ] = SHIPPED_MODEL,
+    rated: Annotated[list[Path] | None, _folders("Clips with a ratings.csv.")] = None,
+    compare: Annotated[list[Path] | None, _folders("An exported variant to tabulate.")] = None,
+    output: Path = Path("accuracy.md"),
+) -> None:
+    """Write the accuracy report, with its figure beside it."""
+    from earmark_export.report.write import write_report
+
+    write_report(work, model, rated or (), compare or (), output)
+    typer.echo(f"Wrote {output}")

@@ -71,7 +71,7 @@ class ChannelScores(BaseModel):
 
 
 class ChannelResult(ChannelScores):
-    issues: list[str] = Field(description="Those present for a quarter of the speech or more.")
+    issues: list[str] = Field(description="Those present for a tenth of the speech or more.")
     issue_seconds: dict[str, float]
     measured: Metrics = {}
     unavailable: dict[str, str] = {}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from earmark_client.wire import BadMoment, ChannelResult, ChannelScores, Scores
 
 _WORST_KEPT = 5
-_LASTING_SHARE = 0.25
+_LASTING_SHARE = 0.1
 
 
 class Tally:

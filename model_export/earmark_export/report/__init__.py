@@ -1,0 +1,1 @@
+"""The accuracy report. It scores through the server's own path, as an upload would."""

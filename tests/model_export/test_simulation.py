@@ -1,0 +1,98 @@
+import ctypes.util
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from support import RATE
+
+from earmark.samples import speech
+from earmark_export.data import BLOCK, dsp, simulate
+from earmark_export.data.corpus import Corpus
+from earmark_export.data.damage import acoustic, codecs, network, processing
+from earmark_export.data.damage.outcome import TRACKS
+from earmark_export.data.diagnosis import FAULTS, chunk_faults
+from earmark_export.data.sources import draw_source
+
+LENGTH = 4 * RATE
+NEEDS_TOOLS = pytest.mark.skipif(
+    not (shutil.which("ffmpeg") and ctypes.util.find_library("opus")),
+    reason="needs ffmpeg and libopus",
+)
+DAMAGES = [
+    pytest.param(
+        damage, marks=[NEEDS_TOOLS] if damage in (codecs.codec, network.packet_loss) else []
+    )
+    for damage in simulate.CHAIN
+    if damage is not processing.neural_codec  # downloads a model
+]
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("corpus")
+    for name in ("speech", "noise"):
+        (root / name).mkdir()
+    soundfile.write(root / "speech" / "loose.wav", speech(), RATE)
+    for n in range(20):
+        (root / "speech" / str(n)).mkdir()
+        soundfile.write(root / "speech" / str(n) / "a.wav", speech()[n * 8000 :][: 7 * RATE], RATE)
+        soundfile.write(
+            root / "noise" / f"{n}.wav", np.random.default_rng(n).normal(0, 0.1, RATE), RATE
+        )
+    return [root / "speech"], [root / "noise"]
+
+
+@pytest.fixture(scope="module")
+def corpus(folders):
+    return Corpus.scan("train", *folders)
+
+
+def test_the_splits_share_no_speaker_or_noise(folders, corpus):
+    test = Corpus.scan("test", *folders)
+    trained, tested = ({files[0].parent.name for files in c.speech[0][1]} for c in (corpus, test))
+    assert tested and not trained & tested and "speech" in trained
+    assert not set(corpus.noise) & set(test.noise)
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@given(seed=st.integers(0, 10**6))
+def test_damage_gives_valid_audio_and_is_recorded(corpus, damage, seed):
+    rng = np.random.default_rng(seed)
+    clip = simulate.degrade(
+        draw_source(corpus, rng, LENGTH + 2 * RATE)[0], LENGTH, [damage], rng, corpus
+    )
+    assert clip.audio.shape == clip.time_map.shape == (LENGTH,)
+    assert 0 < np.abs(clip.audio).max() <= 1 + 1e-6
+    assert clip.tracks.shape == (LENGTH // BLOCK, len(TRACKS)) and np.isfinite(clip.tracks).all()
+    (entry,) = clip.log
+    assert entry["damage"] == damage.__name__ and 0 <= entry["start"] < entry["end"] <= 4
+
+
+@given(seed=st.integers(0, 10**6))
+def test_the_noise_track_says_where_the_noise_is(corpus, seed):
+    rng, source = np.random.default_rng(seed), speech()[: LENGTH + RATE]
+    clip = simulate.degrade(source, LENGTH, [acoustic.noise], rng, corpus)
+    untouched = np.convolve(clip.tracks[:, TRACKS.index("noise")], np.ones(3), "same") == 0
+    heard, clean = (x[:LENGTH][untouched.repeat(BLOCK)] for x in (clip.audio, source))
+    assert not clip.tracks[:, 1:].any()
+    np.testing.assert_allclose(
+        heard * np.linalg.norm(clean), clean * np.linalg.norm(heard), atol=1e-3
+    )
+
+
+def test_alignment_removes_a_delay():
+    source = speech()[:LENGTH]
+    np.testing.assert_array_equal(dsp.align(np.pad(source, (333, 0)), source), source)
+
+
+@pytest.mark.parametrize(("gain", "label"), [(0, 0), (0.05, np.nan), (0.3, 1)])
+def test_a_barely_audible_fault_is_left_unlabelled(gain, label):
+    tracks = np.zeros((80, len(TRACKS)))
+    tracks[40:, TRACKS.index("echo")] = gain
+    early, late = (
+        chunk_faults(tracks, np.ones(80, bool), end)[list(FAULTS).index("echo")] for end in (40, 80)
+    )
+    np.testing.assert_equal([early, late], [0, label])

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import torch
+
+from earmark.samples import add_noise, speech
+from earmark_export.data import BLOCK, shards
+from earmark_export.data.damage.outcome import TRACKS
+from earmark_export.metrics import METRICS, MOS_BLEND
+from earmark_export.nets.model import Config
+from earmark_export.training import checkpoint, loop
+from earmark_export.training.dataset import load_shard
+
+BLOCKS, CLIPS = 60, 6
+SMALL = Config(width=32, pooled=32, decoder_width=32, decoder_depth=1, bins=8)
+
+
+@pytest.fixture
+def work(tmp_path):
+    """Clean clips labelled 4 and noisy ones 2, with STOI missing from the first."""
+    rng, clean = np.random.default_rng(0), speech()[: CLIPS * BLOCKS * BLOCK].reshape(CLIPS, -1)
+    audio = np.array([add_noise(clip, 0) if n % 2 else clip for n, clip in enumerate(clean)])
+    scores = np.tile([[4.0], [2.0]], (CLIPS // 2, 3))
+    labels = {name: scores.copy() for name in (*METRICS[1:], *MOS_BLEND)}
+    labels["stoi"][0] = np.nan
+    labels["spans"] = np.tile([[10, 50], [0, 30], [0, BLOCKS]], (CLIPS, 1, 1))
+    labels["disturbance"] = np.zeros((CLIPS, BLOCKS, 11), np.float16)
+    labels["features"] = rng.normal(size=(CLIPS, BLOCKS // 4, 30)).astype(np.float16)
+    clips = {
+        "audio": (audio * 32767).astype(np.int16),
+        "speech": np.ones((CLIPS, BLOCKS), bool),
+        "tracks": np.zeros((CLIPS, BLOCKS, len(TRACKS)), np.float32),
+    }
+    for split in ("train", "test"):
+        (tmp_path / split).mkdir()
+        shards.save(tmp_path / split / "00000.clips.npz", clips)
+        shards.save(tmp_path / split / "00000.labels.npz", labels)
+    return tmp_path
+
+
+def test_each_span_labels_only_the_resolutions_that_it_describes(work):
+    labelled = load_shard(work / "train" / "00000.clips.npz").scores[0, :, :, 0].isfinite()
+    assert labelled.tolist() == [[True, False, True], [True, True, True], [False, True, True]]
+
+
+def test_training_resumes_and_learns_despite_missing_labels(work):
+    path = work / "model.pt"
+    loop.train(work, path, SMALL, loop.Plan(steps=5, pairs=2))
+    loop.train(work, path, SMALL, loop.Plan(steps=120, pairs=2, learning_rate=0.01))
+    model, progress = checkpoint.load(path)
+    clips = load_shard(work / "test" / "00000.clips.npz")
+    with torch.no_grad():
+        mos = model.score_clips(clips.samples, clips.report_at).scores[:, -1, 1, 0]
+    assert progress["step"] == 120
+    assert mos[::2].min() > mos[1::2].max() + 1
