@@ -6,7 +6,7 @@ from support import RATE, encode
 from earmark import samples
 from earmark.api.server import running_server
 from earmark.runtime.model import Model
-from earmark.settings import Limits
+from earmark.settings import Settings
 from earmark_client import wire
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
@@ -20,7 +20,7 @@ def model():
 
 @pytest.fixture(scope="session")
 def url(model):
-    with running_server(model, Limits()) as address:
+    with running_server(model, Settings()) as address:
         yield address
 
 

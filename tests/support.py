@@ -1,4 +1,9 @@
+import importlib.util
 import io
+import os
+import subprocess
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -38,3 +43,26 @@ def assert_same_scores(first, second, within=0.01):
         for resolution in ("chunk", "prefix", "utterance"):
             expected = getattr(other, resolution)
             assert getattr(one, resolution) == (expected and pytest.approx(expected, abs=within))
+
+
+def earmark(*arguments, **environment):
+    command = [sys.executable, "-m", "earmark", *map(str, arguments)]
+    environment = os.environ | environment
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", env=environment, timeout=600
+    )
+
+
+def published_distillmos():
+    """The makers' network. Their command line alone needs torchaudio, so a stand-in serves."""
+    if not all(map(importlib.util.find_spec, ("distillmos", "xls_r_sqa"))):
+        pytest.skip("needs distillmos and xls-r-sqa")
+    import torch
+
+    sys.modules["torchaudio"] = types.ModuleType("torchaudio")
+    try:
+        from distillmos import ConvTransformerSQAModel
+    finally:
+        del sys.modules["torchaudio"]
+    network = ConvTransformerSQAModel().eval().requires_grad_(False)
+    return lambda audio: network(torch.from_numpy(audio)[None]).item()

@@ -1,3 +1,4 @@
 from earmark.cli.main import app
 
-app(prog_name="earmark")
+if __name__ == "__main__":
+    app(prog_name="earmark")

@@ -29,6 +29,14 @@ class InferenceError(EarmarkError):
     code = "inference_failed"
 
 
+class UnmeasurableError(EarmarkError):
+    code = "unmeasurable"
+
+
+class InvalidTableError(EarmarkError):
+    code = "invalid_table"
+
+
 class DeviceError(EarmarkError):
     code = "device_unavailable"
 

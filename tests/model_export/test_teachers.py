@@ -1,40 +1,34 @@
-"""The one-pass teachers against their makers' code. Needs the `train` extra and librosa."""
+"""The one-pass teachers against the exact metrics, run on each span alone."""
 
 import numpy as np
 import pytest
-import torch
 from support import RATE
 
-from earmark.samples import add_noise, lose_packets, speech
+from earmark.measures.catalogue import FAMILY_OF
+from earmark.measures.weights import DEFAULT_FOLDER
+from earmark.samples import add_noise, speech
+from earmark_export.teachers.base import Recording
+from earmark_export.teachers.table import Panel
 
-for package in ("librosa", "pesq", "transformers", "speechmos"):
-    pytest.importorskip(package)
+SOURCE = speech()[: 10 * RATE]
 
-from speechmos import dnsmos, plcmos  # noqa: E402
-
-from earmark_export.teachers.base import Recording  # noqa: E402
-from earmark_export.teachers.distillmos import load_published  # noqa: E402
-from earmark_export.teachers.table import Panel  # noqa: E402
-
-SOURCE = speech()[: 9 * RATE]
+pytestmark = pytest.mark.skipif(
+    bool(FAMILY_OF["distillmos"].remedy(DEFAULT_FOLDER)), reason="needs distillmos"
+)
 
 
 @pytest.fixture(scope="module")
 def panel():
-    return Panel()
+    return Panel([add_noise(SOURCE, snr) for snr in (5, 20, 60)])
 
 
-@pytest.mark.parametrize("damage", [add_noise, lose_packets])
-def test_one_pass_matches_the_makers_on_each_span(panel, damage):
-    audio, spans = damage(SOURCE), [(0, 4 * RATE), (0, len(SOURCE))]
-    ours = panel.rate(Recording(audio, SOURCE, np.arange(len(audio))), spans)
-    np.random.seed(0)
-    for row, (start, end) in enumerate(spans):
-        heard = audio[start:end]
-        theirs = {f"dnsmos_{name[:-4]}": value for name, value in dnsmos.run(heard, RATE).items()}
-        theirs["plcmos"] = plcmos.run(heard, RATE)["plcmos"]
-        theirs["distillmos"] = load_published()(torch.from_numpy(heard)[None]).item()
-        assert {name: ours[name][row] for name in theirs} == pytest.approx(theirs, abs=0.15)
+# DNSMOS also hears the seam where it repeats a short clip, which the teachers leave out.
+@pytest.mark.parametrize(("name", "seconds"), [("dnsmos_sig", 9.05), ("dnsmos_p808", 9.05), ("plcmos", 3), ("distillmos", 5)])
+def test_one_pass_matches_the_span_alone(panel, name, seconds):
+    audio, end = add_noise(SOURCE, 25), int(seconds * RATE)
+    (rater,) = (rater for teacher, rater in panel.raters.items() if name in teacher.columns)
+    exact = np.atleast_1d(FAMILY_OF[name].load(DEFAULT_FOLDER)(audio[:end]))
+    assert rater(Recording(audio), [(0, end)])[0, : len(exact)] == pytest.approx(exact, abs=0.15)
 
 
 def test_silence_has_no_reference_scores(panel):

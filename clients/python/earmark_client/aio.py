@@ -1,9 +1,7 @@
 """The asyncio client."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from os import PathLike
-from pathlib import Path
 from typing import Unpack
 
 import httpx
@@ -58,8 +56,12 @@ class AsyncClient:
         async with connect(url, **protocol.SOCKET_SETTINGS) as socket:
             yield AsyncStream(socket, protocol.parse_ready(await socket.recv()))
 
-    async def score(self, path: str | PathLike[str]) -> wire.FileResult:
-        async with httpx.AsyncClient(timeout=protocol.HTTP_TIMEOUT) as http:
-            with Path(path).open("rb") as file:
-                response = await http.post(protocol.score_url(self.url), files={"file": file})
-        return protocol.parse_result(response)
+    async def score(
+        self,
+        path: protocol.File,
+        reference: protocol.File | None = None,
+        metrics: Sequence[str] = (),
+    ) -> wire.FileResult:
+        async with httpx.AsyncClient() as http:
+            with protocol.score_request(self.url, path, reference, metrics) as request:
+                return protocol.parse_result(await http.post(**request))

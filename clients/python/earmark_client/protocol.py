@@ -1,6 +1,9 @@
 """What the blocking and the asyncio client share. No I/O."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, TypedDict
 from urllib.parse import urlencode
 
@@ -15,8 +18,8 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 # An unbounded queue, so that sending everything before reading anything cannot deadlock.
 # No ping timeout, since a pong waits behind the audio of a sender faster than real time.
 SOCKET_SETTINGS: dict[str, Any] = {"compression": None, "max_queue": None, "ping_timeout": None}
-# An answer takes as long as its file needs.
-HTTP_TIMEOUT = httpx.Timeout(None, connect=10)
+
+File = str | PathLike[str]
 
 END_UTTERANCE = wire.Control(type="end_utterance").model_dump_json()
 KEEPALIVE = wire.Control(type="keepalive").model_dump_json()
@@ -51,8 +54,19 @@ def stream_url(base: str, options: Options) -> str:
     return f"ws{scheme_end.rstrip('/')}/v1/stream?{urlencode(query)}"
 
 
-def score_url(base: str) -> str:
-    return f"{base.rstrip('/')}/v1/score"
+@contextmanager
+def score_request(
+    base: str, path: File, reference: File | None, metrics: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    with ExitStack() as stack:
+        paths = {"file": path} | ({"reference": reference} if reference else {})
+        yield {
+            "url": f"{base.rstrip('/')}/v1/score",
+            "files": {name: stack.enter_context(Path(p).open("rb")) for name, p in paths.items()},
+            "data": {"metrics": metrics if isinstance(metrics, str) else ",".join(metrics)},
+            # An answer takes as long as its file needs.
+            "timeout": httpx.Timeout(None, connect=10),
+        }
 
 
 def split_audio(audio: bytes) -> Iterator[bytes]:

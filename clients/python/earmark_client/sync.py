@@ -1,9 +1,7 @@
 """The blocking client."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from os import PathLike
-from pathlib import Path
 from typing import Unpack
 
 import httpx
@@ -57,9 +55,11 @@ class Client:
         with connect(protocol.stream_url(self.url, options), **protocol.SOCKET_SETTINGS) as socket:
             yield Stream(socket, protocol.parse_ready(socket.recv()))
 
-    def score(self, path: str | PathLike[str]) -> wire.FileResult:
-        with Path(path).open("rb") as file:
-            url, files = protocol.score_url(self.url), {"file": file}
-            return protocol.parse_result(
-                httpx.post(url, files=files, timeout=protocol.HTTP_TIMEOUT)
-            )
+    def score(
+        self,
+        path: protocol.File,
+        reference: protocol.File | None = None,
+        metrics: Sequence[str] = (),
+    ) -> wire.FileResult:
+        with protocol.score_request(self.url, path, reference, metrics) as request:
+            return protocol.parse_result(httpx.post(**request))

@@ -73,8 +73,8 @@ class ChannelScores(BaseModel):
 class ChannelResult(ChannelScores):
     issues: list[str] = Field(description="Those present for a tenth of the speech or more.")
     issue_seconds: dict[str, float]
-    measured: Metrics = {}
-    unavailable: dict[str, str] = {}
+    measured: Metrics = Field(default={}, description="The published metrics themselves.")
+    unavailable: dict[str, str] = Field(default={}, description="Why a metric was not measured.")
 
 
 class FileChannel(ChannelResult):
@@ -85,9 +85,34 @@ class StreamChannel(ChannelResult):
     worst: list[BadMoment]
 
 
+class Alignment(BaseModel):
+    delay: float = Field(description="Seconds by which the file runs later than its reference.")
+    compared_seconds: float
+    sample_rate: int
+
+
+class MetricInfo(BaseModel):
+    name: str
+    range: tuple[float, float | None]
+    higher_is_better: bool
+    needs_reference: bool
+    band_hz: int | None = Field(description="It hears nothing above this.")
+    available: bool
+    remedy: str | None
+
+
+class MetricList(BaseModel):
+    metrics: list[MetricInfo]
+
+
 class FileResult(BaseModel):
     duration: float
+    sample_rate: int
     model: ModelInfo
+    alignment: Alignment | None = None
+    discarded_above_hz: dict[str, int] = Field(
+        description="For `scores` and each measured metric that heard less than the file's band."
+    )
     channels: list[FileChannel]
 
 

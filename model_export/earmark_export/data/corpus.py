@@ -12,11 +12,11 @@ import soxr
 from numpy.random import Generator
 
 from earmark.audio import SAMPLE_RATE
+from earmark.audio.files import audio_files
 from earmark_export.data.dsp import Signal
 
 Split = Literal["train", "test"]
 
-_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3"}
 _HOLD_OUT_ONE_IN = 8
 
 
@@ -38,7 +38,7 @@ class Corpus:
     ) -> "Corpus":
         folders = [(root.name, _speakers(root, split)) for root in speech]
         if split == "test":
-            folders += [(root.name, [_audio_files(root)]) for root in test_speech]
+            folders += [(root.name, [audio_files(root)]) for root in test_speech]
         corpus = cls(
             [(name, speakers) for name, speakers in folders if speakers],
             _split_files(noise, split),
@@ -60,22 +60,18 @@ def read_excerpt(path: Path, rng: Generator, most_seconds: float) -> Signal:
         return soxr.resample(np.ascontiguousarray(audio), file.samplerate, SAMPLE_RATE)
 
 
-def _audio_files(root: Path) -> list[Path]:
-    return sorted(path for path in root.rglob("*") if path.suffix.lower() in _SUFFIXES)
-
-
 def _split_of(name: str) -> Split:
     return "test" if zlib.crc32(name.encode()) % _HOLD_OUT_ONE_IN == 0 else "train"
 
 
 def _split_files(roots: Sequence[Path], split: Split) -> list[Path]:
-    return [path for root in roots for path in _audio_files(root) if _split_of(path.stem) == split]
+    return [path for root in roots for path in audio_files(root) if _split_of(path.stem) == split]
 
 
 def _speakers(root: Path, split: Split) -> list[list[Path]]:
     """A subfolder is a speaker. Loose files have no known speaker, so they only ever train."""
     speakers: dict[str, list[Path]] = {}
-    for path in _audio_files(root):
+    for path in audio_files(root):
         speaker = path.relative_to(root).parts[0] if path.parent != root else ""
         if (_split_of(speaker) if speaker else "train") == split:
             speakers.setdefault(speaker, []).append(path)

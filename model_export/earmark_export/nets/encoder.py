@@ -38,7 +38,7 @@ class CausalEncoder(nn.Module):
         super().__init__()
         self.front_end = FrontEnd()
         self.spectrum = nn.Sequential(
-            _convolution(2, 16, (3, 5), 1),
+            _convolution(4, 16, (3, 3), 1),
             _convolution(16, 32, (3, 3), 2),
             _convolution(32, 48, (3, 3), 2),
             _convolution(48, 64, (1, 3), 1),
@@ -51,10 +51,12 @@ class CausalEncoder(nn.Module):
     def forward(self, audio: Tensor, state: State) -> Tensor:
         spectrum, waveform, echo = self.front_end(audio, state)
         batch = audio.shape[0]
-        # Zero, the state at the start, then stands for digital silence.
-        spectrum = state.with_past(spectrum + 4.91, _SPECTRUM_CONTEXT, BANDS)
-        shape = spectrum - spectrum.mean(2, keepdim=True)
-        planes = torch.stack([spectrum - 2, shape * 2], dim=3).permute(0, 3, 1, 2)
+        spectrum = state.with_past(spectrum, _SPECTRUM_CONTEXT, 3 * BANDS)
+        power, centred, steady = spectrum.split(BANDS, dim=2)
+        shape = power - power.mean(2, keepdim=True)
+        planes = torch.stack([power - 2, shape * 2, centred, steady], dim=1)
+        if self.training:
+            planes = planes.contiguous(memory_format=torch.channels_last)  # faster on a CPU
         later = echo[..., 8:]
         parts = [
             self.spectrum(planes).permute(0, 2, 3, 1).flatten(2),

@@ -1,5 +1,6 @@
 """The fixed front end: a spectrum, the shape of the waveform, and evidence of echo."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -20,6 +21,8 @@ _BINS = 180
 _BIN_HZ = SAMPLE_RATE / WINDOW
 # Just above the rounding noise of 16-bit audio, so that dither changes nothing.
 _POWER_FLOOR = 2e-10
+_LOG_FLOOR = math.log(_POWER_FLOOR) * 0.22
+_HARMONIC_BINS = 90
 _ECHO_BINS = slice(5, 29)
 _ECHO_OFFSETS = 20
 _ECHO_DECAY = 0.935
@@ -27,7 +30,7 @@ _ECHO_DECAY = 0.935
 
 class Features(NamedTuple):
     spectrum: Tensor
-    """Batch, hops, bands: log power."""
+    """Batch, hops, and three sets of bands: log power, then two of phase. All 0 in silence."""
     waveform: Tensor
     """Batch, hops, `WAVEFORM_FEATURES`."""
     echo: Tensor
@@ -50,38 +53,55 @@ def _log(power: Tensor) -> Tensor:
 
 
 class FrontEnd(nn.Module):
-    basis: Tensor
+    cosines: Tensor
+    sines: Tensor
     bands: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        window = torch.hann_window(WINDOW, dtype=torch.float64)
-        angles = torch.outer(torch.arange(WINDOW), torch.arange(1, _BINS + 1)).double()
-        angles *= 2 * torch.pi / WINDOW
-        # A matrix product, since the STFT operator would run on the CPU.
-        basis = torch.cat([angles.cos(), -angles.sin()], 1) * (window / window.norm())[:, None]
-        self.register_buffer("basis", basis.float(), persistent=False)
+        # Matrix products, since the STFT operator would run on the CPU.
+        from_centre = torch.arange(HOP, dtype=torch.float64) + 0.5
+        window = (from_centre * torch.pi / WINDOW).cos()[:, None] ** 2
+        window /= window.norm() * 2**0.5
+        angles = torch.outer(from_centre, torch.arange(1, _BINS + 1)) * 2 * torch.pi / WINDOW
+        self.register_buffer("cosines", (window * angles.cos()).float(), persistent=False)
+        self.register_buffer("sines", (-window * angles.sin()).float(), persistent=False)
         self.register_buffer("bands", band_matrix(), persistent=False)
         self.echo = EchoEvidence()
 
     @torch.no_grad()
     def forward(self, audio: Tensor, state: State) -> Features:
-        hops = state.with_past(audio.reshape(audio.shape[0], -1, HOP), 1, HOP)
-        frames = torch.cat([hops[:, :-1], hops[:, 1:]], dim=2)
-        real, imaginary = (frames @ self.basis).split(_BINS, dim=2)
+        wave = audio.reshape(audio.shape[0], -1, HOP)
+        before = state.with_past(wave, 1, HOP)[:, :-1]
+        # Folding each window about its centre halves the work.
+        mirrored = before.flip(2)
+        real, imaginary = (wave + mirrored) @ self.cosines, (wave - mirrored) @ self.sines
         power = real * real + imaginary * imaginary
-        low = torch.cat([real[..., _ECHO_BINS], imaginary[..., _ECHO_BINS]], dim=2)
-        magnitude = (power[..., _ECHO_BINS] + 10 * _POWER_FLOOR).sqrt()
-        phases = low / torch.cat([magnitude, magnitude], dim=2)
+        magnitude = (power + 10 * _POWER_FLOOR).sqrt()
+        cos, sin = real / magnitude, imaginary / magnitude
+        # Neighbouring bins agree in phase when the sound is at the window's centre.
+        centred = (cos[..., 1:] * cos[..., :-1] + sin[..., 1:] * sin[..., :-1]) @ self.bands[1:]
+        steady = _phase_steadiness(cos, sin, state) @ self.bands[:_HARMONIC_BINS]
         return Features(
-            _log(power @ self.bands), _waveform(frames, state), self.echo(phases, state)
+            torch.cat([_log(power @ self.bands) - _LOG_FLOOR, centred, steady], dim=2),
+            _waveform(wave, before, state),
+            self.echo(torch.cat([cos[..., _ECHO_BINS], sin[..., _ECHO_BINS]], dim=2), state),
         )
 
 
-def _waveform(frames: Tensor, state: State) -> Tensor:
-    """What magnitudes hide: flat tops, clicks and gaps of a few milliseconds."""
-    wave = frames[..., HOP:]
-    treble = wave + frames[..., HOP - 4 : -4] - 2 * frames[..., HOP - 2 : -2]
+def _phase_steadiness(cos: Tensor, sin: Tensor, state: State) -> Tensor:
+    """1 where the phase advances as it did a hop ago. Splices, rooms and vocoders upset it."""
+    cos, sin = (state.with_past(x[..., :_HARMONIC_BINS], 2, _HARMONIC_BINS) for x in (cos, sin))
+    cos_now, sin_now, cos_last, sin_last = cos[:, 1:], sin[:, 1:], cos[:, :-1], sin[:, :-1]
+    real = cos_now * cos_last + sin_now * sin_last
+    imaginary = sin_now * cos_last - cos_now * sin_last
+    return real[:, 1:] * real[:, :-1] + imaginary[:, 1:] * imaginary[:, :-1]
+
+
+def _waveform(wave: Tensor, before: Tensor, state: State) -> Tensor:
+    """What a spectrum hides: flat tops, clicks and gaps of a few milliseconds."""
+    longer = torch.cat([before[..., -4:], wave], dim=2)
+    treble = wave + longer[..., :-4] - 2 * longer[..., 2:-2]
     peaks = torch.cat([wave.amax(2, keepdim=True), wave.amin(2, keepdim=True)], dim=2) ** 2
     peak_levels = state.with_past(_log(peaks), 1, 2)
     # A limiter holds the peak of one hop exactly at that of the last.
@@ -126,12 +146,15 @@ class EchoEvidence(nn.Module):
     def forward(self, phases: Tensor, state: State) -> Tensor:
         batch, width = phases.shape[0], 2 * self._bins
         history = state.with_past(phases, ECHO_LAGS, width)
-        now = phases[:, 1::2, None]
-        swapped = torch.cat([now[..., self._bins :], now[..., : self._bins]], dim=3)
-        rows = torch.arange(now.shape[1])[:, None] * 2 + torch.arange(ECHO_LAGS, 0, -1)
-        products = history[:, rows].unsqueeze(3) * torch.stack([now, swapped], dim=3)
-        products = products.reshape(batch, -1, 2, ECHO_LAGS, 2 * width)
-        fresh = ((products[:, :, 0] + products[:, :, 1]) @ self.to_delays).flatten(2)
+        earlier = torch.arange(phases.shape[1] // 4)[:, None] * 4 + torch.arange(ECHO_LAGS, 0, -1)
+
+        def products(hop: int) -> Tensor:
+            now = phases[:, hop::4, None, None]
+            swapped = torch.cat([now[..., self._bins :], now[..., : self._bins]], dim=4)
+            return history[:, earlier + (hop - 1)].unsqueeze(3) * torch.cat([now, swapped], dim=3)
+
+        # Hops overlap by half, so two of a block's four say nearly everything.
+        fresh = ((products(1) + products(3)).flatten(3) @ self.to_delays).flatten(2)
 
         # The recurrence `held = decay * held + fresh`, for all blocks in one product.
         held = state.take(fresh, 1, ECHO_LAGS * 2 * _ECHO_OFFSETS)

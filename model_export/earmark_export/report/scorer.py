@@ -1,15 +1,13 @@
 """Scores arrays with an exported model."""
 
-import asyncio
 import io
 from pathlib import Path
 
 import soundfile
 
 from earmark.audio import SAMPLE_RATE
-from earmark.engine.batcher import Batcher
 from earmark.runtime.model import Model
-from earmark.scoring.upload import score_file
+from earmark.scoring.upload import score_now
 from earmark_client.wire import FileChannel, Metrics, Moment
 from earmark_export.data.dsp import Signal
 
@@ -26,11 +24,7 @@ class Scorer:
         return self.score_bytes(file.getvalue())
 
     def score_bytes(self, data: bytes) -> FileChannel:
-        async def score() -> FileChannel:
-            with Batcher(self.model) as batcher:
-                return (await score_file(batcher, io.BytesIO(data))).channels[0]
-
-        return asyncio.run(score())
+        return score_now(self.model, io.BytesIO(data)).channels[0]
 
 
 def moment_at(result: FileChannel, seconds: float) -> Moment | None:

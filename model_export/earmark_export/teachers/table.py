@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from earmark_export.data.dsp import Signal
-from earmark_export.teachers import distillmos, dnsmos, plcmos, reference
+from earmark_export.teachers import networks, reference
 from earmark_export.teachers.base import Rater, Recording, Span
 
 
@@ -21,10 +21,10 @@ class Teacher:
 
 
 TEACHERS = (
-    Teacher(("distillmos", "distillmos_unpadded"), distillmos.DistillMos),
-    Teacher(("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"), dnsmos.P835, share=0.25),
-    Teacher(("dnsmos_p808",), dnsmos.P808),
-    Teacher(("plcmos",), plcmos.Plcmos),
+    Teacher(("distillmos", "distillmos_unpadded"), networks.DistillMos),
+    Teacher(("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"), networks.P835, share=0.25),
+    Teacher(("dnsmos_p808",), networks.P808),
+    Teacher(("plcmos",), networks.Plcmos),
     Teacher(("pesq",), reference.Pesq),
     Teacher(("stoi",), reference.Stoi, share=0.5),
     Teacher(("si_snr",), reference.SiSnr),
@@ -51,6 +51,4 @@ class Panel:
     @property
     def frame_features(self) -> Signal:
         """Distill-MOS's inner features for the last span rated."""
-        return next(
-            r.features for r in self.raters.values() if isinstance(r, distillmos.DistillMos)
-        )
+        return next(r.features for r in self.raters.values() if isinstance(r, networks.DistillMos))

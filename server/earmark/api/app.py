@@ -9,15 +9,15 @@ from fastapi import FastAPI
 from earmark.api import probes, problems, score, stream
 from earmark.api.service import Service
 from earmark.runtime.model import Model
-from earmark.settings import Limits
+from earmark.settings import Settings
 
 
-def create_app(model: Model, limits: Limits) -> FastAPI:
-    service = Service(model, limits)
+def create_app(model: Model, settings: Settings) -> FastAPI:
+    service = Service(model, settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with service.batcher:
+        with service.batcher, service.workers:
             yield
 
     app = FastAPI(
@@ -29,6 +29,6 @@ def create_app(model: Model, limits: Limits) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
-    for routes in (stream, score, probes):
-        app.include_router(routes.router)
+    for router in (stream.router, score.router, score.catalogue, probes.router):
+        app.include_router(router)
     return app

@@ -1,7 +1,10 @@
-"""`POST /v1/score`."""
+"""`POST /v1/score`, and the list of metrics that it can measure."""
 
 import asyncio
+import shutil
+import tempfile
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFile
@@ -10,9 +13,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.types import Message
 
 from earmark.api.service import service_of
-from earmark.errors import InvalidParameterError
+from earmark.measures.catalogue import describe_metrics, parse_names
+from earmark.measures.measure import Measuring, measure
+from earmark.measures.recordings import Files
+from earmark.measures.workers import Worker
 from earmark.scoring.upload import score_file
-from earmark_client.wire import ErrorResponse, FileResult
+from earmark_client.wire import ErrorResponse, FileResult, MetricList
 
 
 class _GuardedRoute(APIRoute):
@@ -23,7 +29,7 @@ class _GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             service, received = service_of(request), 0
-            megabytes = service.limits.max_upload_mb
+            megabytes = service.settings.max_upload_mb
 
             def check(size: int) -> None:
                 if size > megabytes * 2**20:
@@ -52,6 +58,7 @@ class ScoreForm(BaseModel):
 
 
 router = APIRouter(route_class=_GuardedRoute)
+catalogue = APIRouter()
 
 
 @router.post(
@@ -64,13 +71,43 @@ async def score(
 ) -> Response:
     """Score a recording. Each channel is scored separately."""
     service = service_of(request)
-    wanted = [name.strip() for name in form.metrics.split(",") if name.strip()]
-    if unknown := set(wanted) - set(service.batcher.model.manifest.metrics):
-        raise InvalidParameterError(f"metrics: unknown name {min(unknown)[:64]!r}")
+    names = parse_names(form.metrics)
     async with service.upload_turn:
         result = await score_file(service.batcher, form.file.file)
-    for channel in result.channels:
-        channel.unavailable = dict.fromkeys(wanted, "this version only estimates it; see `scores`")
+    if names:
+        await asyncio.wrap_future(
+            service.workers.submit(_measure, result, form, names, service.settings.measuring)
+        )
     service.monitor.uploads.inc()
     service.monitor.uploaded_audio.inc(result.duration * len(result.channels))
     return Response(await asyncio.to_thread(result.model_dump_json), media_type="application/json")
+
+
+@catalogue.get("/v1/metrics")
+def list_metrics(request: Request) -> MetricList:
+    """The published metrics that `metrics` may name."""
+    return MetricList(metrics=describe_metrics(service_of(request).settings.measuring.weights))
+
+
+def _measure(
+    worker: Worker, result: FileResult, form: ScoreForm, names: list[str], how: Measuring
+) -> None:
+    """The worker is another process, so it is handed the uploads as files."""
+
+    def save(upload: UploadFile, path: Path) -> Path:
+        upload.file.seek(0)
+        with path.open("wb") as file:
+            shutil.copyfileobj(upload.file, file)
+        return path
+
+    with tempfile.TemporaryDirectory() as folder:
+        # A form's file field that was left empty arrives as a file of no bytes and no name.
+        given = (
+            form.reference
+            if form.reference and (form.reference.size or form.reference.filename)
+            else None
+        )
+        files = Files(
+            save(form.file, Path(folder, "audio")), given and save(given, Path(folder, "reference"))
+        )
+        measure(worker, result, files, names, how)

@@ -10,7 +10,7 @@ import uvicorn
 from earmark.api.app import create_app
 from earmark.errors import InvalidParameterError
 from earmark.runtime.model import Model
-from earmark.settings import Limits
+from earmark.settings import Settings
 from earmark_client.wire import MAX_MESSAGE_BYTES
 
 _VANISHED_AFTER_MS = 60_000
@@ -33,9 +33,9 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def create_server(model: Model, limits: Limits) -> uvicorn.Server:
+def create_server(model: Model, settings: Settings) -> uvicorn.Server:
     config = uvicorn.Config(
-        create_app(model, limits),
+        create_app(model, settings),
         ws="websockets-sansio",
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
@@ -49,9 +49,9 @@ def create_server(model: Model, limits: Limits) -> uvicorn.Server:
 
 
 @contextmanager
-def running_server(model: Model, limits: Limits) -> Iterator[str]:
+def running_server(model: Model, settings: Settings) -> Iterator[str]:
     """A server on a free loopback port, in a thread of this process. Yields its URL."""
-    server = create_server(model, limits)
+    server = create_server(model, settings)
     with listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -10,8 +10,9 @@ from starlette.requests import HTTPConnection
 from earmark.api.monitoring import Monitor
 from earmark.engine.batcher import Batcher
 from earmark.errors import OverloadedError
+from earmark.measures.workers import Pool
 from earmark.runtime.model import Model
-from earmark.settings import Limits
+from earmark.settings import Settings
 
 _UPLOADS_AT_ONCE = 4
 
@@ -38,12 +39,13 @@ class Places:
 
 
 class Service:
-    def __init__(self, model: Model, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.settings = settings
         self.monitor = Monitor(model)
         self.batcher = Batcher(model, self.monitor.record_batch)
-        self.live_channels = Places("live channels", limits.max_channels)
-        self.uploads = Places("uploads", limits.max_uploads)
+        self.live_channels = Places("live channels", settings.max_channels)
+        self.uploads = Places("uploads", settings.max_uploads)
+        self.workers = Pool(settings.metric_workers)
         self.upload_turn = asyncio.Semaphore(_UPLOADS_AT_ONCE)
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import soundfile
 
 from earmark.audio import Samples
@@ -13,6 +15,8 @@ from earmark_client.wire import MAX_CHANNELS
 
 MAX_HOURS = 12
 """Summed over the channels."""
+
+SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aiff", ".aif", ".au", ".caf"}
 
 _RATES = range(4_000, 384_001)
 
@@ -30,7 +34,8 @@ class AudioFile:
             raise InvalidAudioError(
                 f"the sample rate is {self.sample_rate} Hz; it must be {_RATES[0]} to {_RATES[-1]}"
             )
-        if file.frames * self.channels > MAX_HOURS * 3600 * self.sample_rate:
+        self.seconds: float = file.frames / self.sample_rate
+        if self.seconds * self.channels > MAX_HOURS * 3600:
             raise TooLargeError(
                 f"the file holds over {MAX_HOURS} hours of audio, all channels counted"
             )
@@ -53,6 +58,20 @@ def open_audio(file: BinaryIO) -> Iterator[AudioFile]:
         raise InvalidAudioError(
             f"the file could not be decoded as WAV, FLAC, Ogg, MP3 or AIFF: {error.error_string}"
         ) from error
+
+
+def read_whole(path: Path, most_seconds: float) -> tuple[Samples, int]:
+    """Frames by channels, and their rate."""
+    with path.open("rb") as file, open_audio(file) as audio:
+        if audio.seconds > most_seconds:
+            raise TooLargeError(f"the file is longer than {most_seconds:g} s")
+        return np.concatenate(list(audio.pieces(60))), audio.sample_rate
+
+
+def audio_files(folder: Path) -> list[Path]:
+    """In all subfolders. Hidden files, such as macOS's `._` companions, are not audio."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    return sorted(path for path in found if path.is_file() and not path.name.startswith("."))
 
 
 class _Nameless:

@@ -18,6 +18,16 @@ Device = Annotated[
 ModelFolder = Annotated[
     Path, typer.Option("--model", help="An exported model.", show_default="the shipped one")
 ]
+Jobs = Annotated[int, typer.Option(min=1, help="Worker processes.", show_default="one per core")]
+Weights = Annotated[
+    Path,
+    typer.Option(
+        help="The folder of SCOREQ's and UTMOS's weights.", show_default="~/.cache/earmark"
+    ),
+]
+MetricSeconds = Annotated[
+    float, typer.Option(min=0.001, help="The time limit for one measured metric.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 

@@ -10,7 +10,7 @@ from earmark.cli.stream import PIECE_SECONDS, Fast, play
 from earmark.cli.view import LiveView
 from earmark.runtime.model import Model
 from earmark.samples import demo_call, demo_caption
-from earmark.settings import Limits
+from earmark.settings import Settings
 
 
 def demo(fast: Fast = False, device: Device = "auto") -> None:
@@ -19,5 +19,5 @@ def demo(fast: Fast = False, device: Device = "auto") -> None:
 
     audio, size = demo_call(), round(PIECE_SECONDS * SAMPLE_RATE)
     pieces = np.split(audio, range(size, len(audio), size))
-    with plain_errors(), running_server(Model(device=device), Limits()) as url:
+    with plain_errors(), running_server(Model(device=device), Settings()) as url:
         asyncio.run(play(url, pieces, {}, fast, LiveView(demo_caption)))

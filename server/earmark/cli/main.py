@@ -7,7 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import typer
 
-from earmark.cli import bench, demo, score, serve, stream
+from earmark.cli import bench, compare, demo, metrics, score, serve, stream
 
 app = typer.Typer(
     help="Speech quality scores for live calls.",
@@ -16,5 +16,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 # Without the command's name in the prefix: EARMARK_PORT, not EARMARK_SERVE_PORT.
-for command in (serve.serve, demo.demo, score.score, stream.stream, bench.bench):
+for command in (
+    serve.serve,
+    demo.demo,
+    stream.stream,
+    score.score,
+    compare.compare,
+    metrics.metrics,
+    metrics.fetch,
+    bench.bench,
+):
     app.command(context_settings={"auto_envvar_prefix": "EARMARK"})(command)

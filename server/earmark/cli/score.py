@@ -1,53 +1,80 @@
 """`earmark score`: files, without a server."""
 
-import asyncio
-import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from earmark.cli.common import Device, Json, ModelFolder, plain_errors
-from earmark.cli.view import show_result
-from earmark.engine.batcher import Batcher
-from earmark.errors import EarmarkError
-from earmark.runtime.model import SHIPPED_MODEL, Model
-from earmark.scoring.upload import score_file
+from earmark.batch import job
+from earmark.batch.inputs import collect
+from earmark.batch.output import Csv, Format, JsonLines
+from earmark.batch.runner import CORES, Record, Task
+from earmark.cli.common import Device, Jobs, Json, MetricSeconds, ModelFolder, Weights, plain_errors
+from earmark.cli.view import show_comparison, show_result
+from earmark.errors import InvalidParameterError
+from earmark.measures.catalogue import parse_names
+from earmark.measures.measure import Measuring
+from earmark.runtime.model import SHIPPED_MODEL
 
 
 def score(
-    files: list[Path],
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(help="Audio files, folders, or CSV manifests with a `file` column."),
+    ],
+    metrics: Annotated[str, typer.Option(help="Published metrics to measure too, or `all`.")] = "",
+    reference: Annotated[
+        Path | None, typer.Option(exists=True, help="A file, or a folder with the same names.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv or .jsonl file to write or resume."),
+    ] = None,
     as_json: Json = False,
     timeline: Annotated[
         bool, typer.Option("--timeline", help="JSON, with every interval.")
     ] = False,
+    jobs: Jobs = CORES,
     device: Device = "auto",
     model: ModelFolder = SHIPPED_MODEL,
+    weights: Weights = Measuring.weights,
+    metric_seconds: MetricSeconds = Measuring.seconds,
 ) -> None:
     """Score audio files. A bad file is named, and the rest are still scored."""
     with plain_errors():
-        if not asyncio.run(_score_all(Model(model, device), files, as_json or timeline, timeline)):
-            raise SystemExit(1)
+        task = Task(
+            parse_names(metrics), Measuring(weights, metric_seconds), model, device, timeline, jobs
+        )
+        files = collect(inputs, reference)
+        if output:
+            failures = job.run_into(output, _format(output, task), files, task)
+        else:
+            # On a terminal, the results themselves show the progress.
+            progress = job.errors.is_terminal and not sys.stdout.isatty()
+            failures = job.run(files, task, _print_json if as_json or timeline else _show, progress)
+    raise SystemExit(1 if failures else 0)
 
 
-async def _score_all(model: Model, paths: list[Path], as_json: bool, timeline: bool) -> bool:
-    all_scored = True
-    with Batcher(model) as batcher:
-        for path in paths:
-            name = typer.format_filename(path)
-            try:
-                with path.open("rb") as file:
-                    result = await score_file(batcher, file, timeline)
-            except (EarmarkError, OSError) as error:
-                typer.echo(f"earmark: {name}: {getattr(error, 'strerror', error)}", err=True)
-                all_scored = False
-                continue
-            if as_json:
-                left_out = None if timeline else {"channels": {"__all__": {"timeline"}}}
-                typer.echo(json.dumps({"file": name, **result.model_dump(exclude=left_out)}))
-                continue
-            for channel in result.channels:
-                show_result(
-                    f"{name} [{channel.channel}]" if len(result.channels) > 1 else name, channel
-                )
-    return all_scored
+def _format(output: Path, task: Task) -> Format:
+    suffix = output.suffix.lower()
+    if suffix == ".jsonl":
+        return JsonLines()
+    if suffix == ".csv" and not task.timeline:
+        return Csv(task)
+    raise InvalidParameterError(
+        "--output must end in .csv or .jsonl, and in .jsonl with --timeline"
+    )
+
+
+def _print_json(record: Record) -> None:
+    typer.echo(JsonLines().write(record).encode(), nl=False)
+
+
+def _show(record: Record) -> None:
+    for channel in record.channels:
+        show_result(
+            f"{record.file} [{channel.channel}]" if len(record.channels) > 1 else record.file,
+            channel,
+        )
+    show_comparison(record)

@@ -8,7 +8,7 @@ from rich.text import Text
 from earmark_client import wire
 
 _BAR_WIDTH = 16
-_METRICS_PER_LINE = 5
+_METRICS_PER_LINE = 4
 
 console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 
@@ -31,15 +31,30 @@ def _bar(scores: wire.Metrics | None) -> Text:
 def show_result(title: str, channel: wire.ChannelResult) -> None:
     if channel.scores is None or channel.mos_interval is None:
         console.print(Text(title, "bold"), " no speech")
-        return
-    low, high = channel.mos_interval
-    issues = ", ".join(channel.issues) or "no lasting issues"
-    console.print(
-        Text(title, "bold"), " mos", _number(channel.scores), f"({low:.1f} to {high:.1f})  {issues}"
-    )
-    others = [f"{name} {value:.2f}" for name, value in channel.scores.items() if name != "mos"]
-    for first in range(0, len(others), _METRICS_PER_LINE):
-        console.print("  " + "  ".join(others[first : first + _METRICS_PER_LINE]), style="dim")
+    else:
+        low, high = channel.mos_interval
+        verdict = f"({low:.1f} to {high:.1f})  {', '.join(channel.issues) or 'no lasting issues'}"
+        console.print(Text(title, "bold"), " mos", _number(channel.scores), verdict)
+        _show_metrics("estimated", {n: v for n, v in channel.scores.items() if n != "mos"})
+    _show_metrics("measured", channel.measured)
+    for name, reason in channel.unavailable.items():
+        console.print(f"  no {name}: {reason}", style="yellow")
+
+
+def show_comparison(result: wire.FileResult) -> None:
+    if result.alignment:
+        delay, seconds = 1000 * result.alignment.delay, result.alignment.compared_seconds
+        console.print(f"  delay {delay:.2f} ms; {seconds:.2f} s compared", style="dim")
+    for hertz in sorted(set(result.discarded_above_hz.values())):
+        names = ", ".join(n for n, limit in result.discarded_above_hz.items() if limit == hertz)
+        console.print(f"  nothing above {hertz / 1000:g} kHz was heard for {names}", style="dim")
+
+
+def _show_metrics(label: str, metrics: wire.Metrics) -> None:
+    cells = [f"{name} {value:.2f}" for name, value in metrics.items()]
+    for first in range(0, len(cells), _METRICS_PER_LINE):
+        line = "  ".join(cells[first : first + _METRICS_PER_LINE])
+        console.print(Text(f"  {'' if first else label:10}", "dim"), line)
 
 
 class LiveView:

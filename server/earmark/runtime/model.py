@@ -21,13 +21,17 @@ SHIPPED_MODEL = Path(__file__).parents[1] / "models" / "streaming"
 _log = logging.getLogger(__name__)
 
 
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        return Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+    except (OSError, ValidationError) as error:
+        raise ModelError(f"{folder} does not hold an exported model: {error}") from error
+
+
 class Model:
     def __init__(self, folder: Path = SHIPPED_MODEL, device: DeviceChoice = "auto") -> None:
-        try:
-            self.manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
-            graph = (folder / "model.onnx").read_bytes()
-        except (OSError, ValidationError) as error:
-            raise ModelError(f"{folder} does not hold an exported model: {error}") from error
+        self.manifest = read_manifest(folder)
+        graph = (folder / "model.onnx").read_bytes()
         if hashlib.sha256(graph).hexdigest() != self.manifest.sha256:
             raise ModelError(f"{folder / 'model.onnx'} does not match the hash in its manifest")
         try:

@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from typing import BinaryIO
 
-from earmark.audio import Samples
+from earmark.audio import SAMPLE_RATE, Samples
 from earmark.audio.files import open_audio
 from earmark.engine.batcher import Batcher
 from earmark.engine.segmenter import STEP_SECONDS
+from earmark.runtime.model import Model
 from earmark.scoring.call import Call, model_info
 from earmark_client.wire import Event, FileChannel, FileResult, Moment, Scores, StreamOptions
 
@@ -25,7 +26,23 @@ async def score_file(batcher: Batcher, file: BinaryIO, timeline: bool = True) ->
         FileChannel(**dict(channel.result()), timeline=moments)
         for channel, moments in zip(call.channels, timelines, strict=True)
     ]
-    return FileResult(duration=call.duration, model=model_info(batcher.model), channels=channels)
+    return FileResult(
+        duration=call.duration,
+        sample_rate=audio.sample_rate,
+        model=model_info(batcher.model),
+        discarded_above_hz={"scores": SAMPLE_RATE // 2} if audio.sample_rate > SAMPLE_RATE else {},
+        channels=channels,
+    )
+
+
+def score_now(model: Model, file: BinaryIO, timeline: bool = True) -> FileResult:
+    """For programs without an event loop."""
+
+    async def score() -> FileResult:
+        with Batcher(model) as batcher:
+            return await score_file(batcher, file, timeline)
+
+    return asyncio.run(score())
 
 
 async def _hear_all(call: Call, pieces: Iterator[Samples]) -> AsyncIterator[Scores | Event]:

@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from support import RATE, converse, encode, pcm
 
 from earmark.api.server import running_server
-from earmark.settings import Limits
+from earmark.settings import Settings
 
 
 def test_an_upload_follows_the_contract(http, speech):
@@ -60,7 +60,7 @@ def test_routing_errors_have_the_same_shape(http):
 def test_an_oversized_upload_is_refused_with_or_without_a_length(model):
     request = httpx.Request("POST", "http://x", files={"file": bytes(2**20 + 1)})
     body, headers = request.read(), {"content-type": request.headers["content-type"]}
-    with running_server(model, Limits(max_upload_mb=1)) as url:
+    with running_server(model, Settings(max_upload_mb=1)) as url:
         for content in (body, iter([body])):
             response = httpx.post(f"{url}/v1/score", content=content, headers=headers)
             assert (response.status_code, response.json()["error"]["code"]) == (413, "too_large")
@@ -74,7 +74,7 @@ def test_probes_and_openapi(http):
 
 
 def test_prometheus_counts_what_was_scored(model, speech):
-    with running_server(model, Limits()) as url:
+    with running_server(model, Settings()) as url:
         converse(url, [pcm(speech[: 3 * RATE])])
         families = text_string_to_metric_families(httpx.get(f"{url}/metrics").text)
     values = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}

@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 
 from earmark.api.server import running_server
 from earmark.samples import demo_call
-from earmark.settings import Limits
+from earmark.settings import Settings
 from earmark_client import Client, ServerError, wire
 
 METRICS = {"mos", "plcmos", "distillmos", "pesq", "stoi", "si_snr"}
@@ -124,7 +124,7 @@ def wait_until_idle(url):
 
 
 def test_a_full_server_refuses_until_a_place_is_free(model):
-    with running_server(model, Limits(max_channels=2)) as url:
+    with running_server(model, Settings(max_channels=2)) as url:
         with Client(url).stream(channels=2), pytest.raises(ServerError) as refusal:
             converse(url, [])
         assert refusal.value.code == "overloaded"

@@ -1,19 +1,9 @@
 import json
-import os
 import re
 import socket
-import subprocess
-import sys
 
 import pytest
-from support import RATE, encode
-
-
-def earmark(*arguments, **environment):
-    command = [sys.executable, "-m", "earmark", *map(str, arguments)]
-    return subprocess.run(
-        command, capture_output=True, encoding="utf-8", env=os.environ | environment, timeout=120
-    )
+from support import RATE, earmark, encode
 
 
 @pytest.fixture

@@ -1,13 +1,11 @@
 """Artefacts of noise suppressors, vocoders and neural codecs."""
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
 from earmark.audio import SAMPLE_RATE
+from earmark_export import neural_codecs
 from earmark_export.data import dsp
 from earmark_export.data.corpus import Corpus
 from earmark_export.data.damage.outcome import Outcome
@@ -47,19 +45,6 @@ def vocoder(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
 
 
 def neural_codec(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
-    import torch
-
-    codebooks = int(rng.choice([3, 4, 6, 8, 12, 20]))
-    wide = dsp.change_speed(audio.astype(np.float32), SAMPLE_RATE / 24_000)
-    with torch.inference_mode():
-        decoded = _mimi()(torch.from_numpy(wide)[None, None], num_quantizers=codebooks).audio_values
-    coded = dsp.fit(dsp.change_speed(decoded[0, 0].numpy(), 24_000 / SAMPLE_RATE), len(audio))
-    return Outcome(coded, {"codec": "mimi", "codebooks": codebooks}, {"vocoder": 1.0})
-
-
-@cache
-def _mimi() -> Any:
-    import transformers
-
-    transformers.logging.disable_progress_bar()
-    return transformers.MimiModel.from_pretrained("kyutai/mimi").eval()
+    kbps = float(rng.choice([0.41, 0.55, 0.83, 1.1, 1.65, 2.75]))
+    coded = neural_codecs.round_trip("mimi", "kyutai/mimi", kbps, audio, SAMPLE_RATE)
+    return Outcome(dsp.fit(coded, len(audio)), {"codec": "mimi", "kbps": kbps}, {"vocoder": 1.0})

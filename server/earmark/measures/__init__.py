@@ -1,0 +1,1 @@
+"""The published metrics themselves, as opposed to the streaming model's estimates of them."""
