@@ -1,10 +1,15 @@
 import importlib.util
 import io
 import os
+import shutil
+import socket
 import subprocess
 import sys
+import time
 import types
+from contextlib import contextmanager
 
+import httpx
 import numpy as np
 import pytest
 import soundfile
@@ -66,3 +71,54 @@ def published_distillmos():
         del sys.modules["torchaudio"]
     network = ConvTransformerSQAModel().eval().requires_grad_(False)
     return lambda audio: network(torch.from_numpy(audio)[None]).item()
+
+
+def eventually(check, seconds=30):
+    """The first true value of `check`."""
+    until = time.monotonic() + seconds
+    while not (found := check()):
+        assert time.monotonic() < until, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def served(*flags):
+    """`earmark serve` in a process of its own. Yields the process and its URL."""
+    command = (sys.executable, "-m", "earmark", "serve", "--port=0", "--device=cpu", *flags)
+    with running(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        yield process, process.stderr.readline().split(" at ")[1].strip()
+
+
+def get(url, **options):
+    """None until the server is up."""
+    try:
+        return httpx.get(url, **options)
+    except httpx.TransportError:
+        return None
+
+
+def ended(url, stream_id, **options):
+    def summary():
+        info = httpx.get(f"{url}/v1/streams/{stream_id}", **options).json()
+        return info.get("live") is False and wire.StreamInfo.model_validate(info)
+
+    return eventually(summary)
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")

@@ -35,7 +35,7 @@ def round_trip(codec: str, model: str, kbps: float, audio: Samples, rate: int) -
         if codec == "snac":
             decoded = network(wave)[0]
         else:
-            options = {
+            options: dict[str, Any] = {
                 "encodec": {"bandwidth": kbps},
                 "dac": {"n_quantizers": codebooks},
                 "mimi": {"num_quantizers": codebooks},

@@ -1,5 +1,8 @@
 """Errors that reach users, each with a stable code."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 
 class EarmarkError(Exception):
     code = "internal_error"
@@ -25,6 +28,26 @@ class OverloadedError(EarmarkError):
     code = "overloaded"
 
 
+class DrainingError(EarmarkError):
+    code = "draining"
+
+
+class UnauthorisedError(EarmarkError):
+    code = "unauthorized"
+
+
+class ForbiddenError(EarmarkError):
+    code = "forbidden"
+
+
+class NotFoundError(EarmarkError):
+    code = "not_found"
+
+
+class UnsupportedFormatError(EarmarkError):
+    code = "unsupported_format"
+
+
 class InferenceError(EarmarkError):
     code = "inference_failed"
 
@@ -43,3 +66,13 @@ class DeviceError(EarmarkError):
 
 class ModelError(EarmarkError):
     code = "invalid_model"
+
+
+def describe(failures: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's complaints, as one line."""
+    lines = []
+    for failure in failures:
+        place = ".".join(str(part)[:64] for part in failure["loc"] if part != "body")
+        reason = "unknown parameter" if failure["type"] == "extra_forbidden" else failure["msg"]
+        lines.append(f"{place}: {reason}" if place else reason)
+    return "; ".join(lines)

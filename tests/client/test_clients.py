@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from support import RATE, converse, encode, of_type, pcm
 
-from earmark_client import AsyncClient, Client, ServerError, protocol, wire
+from earmark_client import AsyncClient, Client, ServerError, wire
 
 
 def test_the_async_client_matches_the_blocking_one(url, speech, tmp_path):
@@ -52,4 +52,7 @@ def test_a_sender_that_is_not_reading_still_learns_the_cause(url):
     [("http://h:1/", "ws://h:1"), ("https://h/q", "wss://h/q"), ("wss://h", "wss://h")],
 )
 def test_stream_urls(base, start):
-    assert protocol.stream_url(base, {"tags": {"a b": "c&d"}}) == f"{start}/v1/stream?tag.a+b=c%26d"
+    assert (
+        Client(base)._stream_request({"tags": {"a b": "c&d"}})["uri"]
+        == f"{start}/v1/stream?tag.a+b=c%26d"
+    )

@@ -23,7 +23,10 @@ def panel():
 
 
 # DNSMOS also hears the seam where it repeats a short clip, which the teachers leave out.
-@pytest.mark.parametrize(("name", "seconds"), [("dnsmos_sig", 9.05), ("dnsmos_p808", 9.05), ("plcmos", 3), ("distillmos", 5)])
+@pytest.mark.parametrize(
+    ("name", "seconds"),
+    [("dnsmos_sig", 9.05), ("dnsmos_p808", 9.05), ("plcmos", 3), ("distillmos", 5)],
+)
 def test_one_pass_matches_the_span_alone(panel, name, seconds):
     audio, end = add_noise(SOURCE, 25), int(seconds * RATE)
     (rater,) = (rater for teacher, rater in panel.raters.items() if name in teacher.columns)

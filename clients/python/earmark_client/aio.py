@@ -1,12 +1,11 @@
 """The asyncio client."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from typing import Unpack
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any, Unpack
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import ConnectionClosed
 
 from earmark_client import protocol, wire
 
@@ -33,28 +32,35 @@ class AsyncStream:
         await self._send(protocol.CLOSE)
 
     async def receive(self) -> wire.Message:
-        return protocol.parse_message(await self._socket.recv())
+        with protocol.socket_errors():
+            return protocol.parse_message(await self._socket.recv())
 
     async def __aiter__(self) -> AsyncIterator[wire.Message]:
-        async for text in self._socket:
-            yield protocol.parse_message(text)
+        """Ends with the summary."""
+        message = None
+        while not isinstance(message, wire.Summary):
+            yield (message := await self.receive())
 
     async def _send(self, data: bytes | str) -> None:
-        try:
+        with protocol.socket_errors():
             await self._socket.send(data)
-        except ConnectionClosed as closed:
-            raise protocol.explain(closed) from None
 
 
-class AsyncClient:
-    def __init__(self, url: str = protocol.DEFAULT_URL) -> None:
-        self.url = url
+class AsyncClient(protocol.Endpoint):
+    def stream(
+        self, **options: Unpack[protocol.Options]
+    ) -> AbstractAsyncContextManager[AsyncStream]:
+        return _open(self._stream_request(options))
 
-    @asynccontextmanager
-    async def stream(self, **options: Unpack[protocol.Options]) -> AsyncIterator[AsyncStream]:
-        url = protocol.stream_url(self.url, options)
-        async with connect(url, **protocol.SOCKET_SETTINGS) as socket:
-            yield AsyncStream(socket, protocol.parse_ready(await socket.recv()))
+    def watch(self, stream_id: str) -> AbstractAsyncContextManager[AsyncStream]:
+        """Another client's live call. What is sent to it is ignored."""
+        return _open(self._watch_request(stream_id))
+
+    async def streams(self, tags: Mapping[str, str] | None = None) -> wire.StreamList:
+        async with httpx.AsyncClient() as http:
+            return protocol.parse_answer(
+                await http.get(**self._streams_request(tags)), wire.StreamList
+            )
 
     async def score(
         self,
@@ -62,6 +68,13 @@ class AsyncClient:
         reference: protocol.File | None = None,
         metrics: Sequence[str] = (),
     ) -> wire.FileResult:
-        async with httpx.AsyncClient() as http:
-            with protocol.score_request(self.url, path, reference, metrics) as request:
-                return protocol.parse_result(await http.post(**request))
+        with self._score_request(path, reference, metrics) as request:
+            async with httpx.AsyncClient() as http:
+                return protocol.parse_answer(await http.post(**request), wire.FileResult)
+
+
+@asynccontextmanager
+async def _open(request: dict[str, Any]) -> AsyncIterator[AsyncStream]:
+    with protocol.socket_errors():
+        async with connect(**request) as socket:
+            yield AsyncStream(socket, protocol.parse_ready(await socket.recv()))

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
-from urllib.parse import urlencode
+from typing import Annotated, Any, TypedDict, TypeVar
+from urllib.parse import quote, urlencode
 
 import httpx
-from pydantic import Field, TypeAdapter, ValidationError
-from websockets.exceptions import ConnectionClosed
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from earmark_client import wire
 
@@ -17,9 +17,10 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 
 # An unbounded queue, so that sending everything before reading anything cannot deadlock.
 # No ping timeout, since a pong waits behind the audio of a sender faster than real time.
-SOCKET_SETTINGS: dict[str, Any] = {"compression": None, "max_queue": None, "ping_timeout": None}
+_SOCKET_SETTINGS: dict[str, Any] = {"compression": None, "max_queue": None, "ping_timeout": None}
 
 File = str | PathLike[str]
+Answer = TypeVar("Answer", bound=BaseModel)
 
 END_UTTERANCE = wire.Control(type="end_utterance").model_dump_json()
 KEEPALIVE = wire.Control(type="keepalive").model_dump_json()
@@ -47,26 +48,55 @@ class ServerError(Exception):
         self.code = code
 
 
-def stream_url(base: str, options: Options) -> str:
-    query = {name: value for name, value in options.items() if name != "tags"}
-    query |= {f"tag.{name}": value for name, value in options.get("tags", {}).items()}
-    scheme_end = base.removeprefix("http").removeprefix("ws")
-    return f"ws{scheme_end.rstrip('/')}/v1/stream?{urlencode(query)}"
+class Endpoint:
+    """A server's address and key, and the requests that go to it."""
 
+    def __init__(self, url: str = DEFAULT_URL, api_key: str | None = None) -> None:
+        after_scheme = url.removeprefix("http").removeprefix("ws").rstrip("/")
+        self.url, self._socket_url = f"http{after_scheme}", f"ws{after_scheme}"
+        self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
 
-@contextmanager
-def score_request(
-    base: str, path: File, reference: File | None, metrics: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    with ExitStack() as stack:
-        paths = {"file": path} | ({"reference": reference} if reference else {})
-        yield {
-            "url": f"{base.rstrip('/')}/v1/score",
-            "files": {name: stack.enter_context(Path(p).open("rb")) for name, p in paths.items()},
-            "data": {"metrics": metrics if isinstance(metrics, str) else ",".join(metrics)},
-            # An answer takes as long as its file needs.
-            "timeout": httpx.Timeout(None, connect=10),
+    def _stream_request(self, options: Options) -> dict[str, Any]:
+        query = {name: value for name, value in options.items() if name != "tags"}
+        return self._socket_request(f"stream?{urlencode(query | _tag_query(options.get('tags')))}")
+
+    def _watch_request(self, stream_id: str) -> dict[str, Any]:
+        return self._socket_request(f"streams/{quote(stream_id, safe='')}/watch")
+
+    def _socket_request(self, path: str) -> dict[str, Any]:
+        return {
+            "uri": f"{self._socket_url}/v1/{path}",
+            "additional_headers": self._headers,
+            **_SOCKET_SETTINGS,
         }
+
+    def _streams_request(self, tags: Mapping[str, str] | None) -> dict[str, Any]:
+        return {
+            "url": f"{self.url}/v1/streams",
+            "params": _tag_query(tags),
+            "headers": self._headers,
+        }
+
+    @contextmanager
+    def _score_request(
+        self, path: File, reference: File | None, metrics: Sequence[str]
+    ) -> Iterator[dict[str, Any]]:
+        with ExitStack() as stack:
+            paths = {"file": path} | ({"reference": reference} if reference else {})
+            yield {
+                "url": f"{self.url}/v1/score",
+                "headers": self._headers,
+                "files": {
+                    name: stack.enter_context(Path(p).open("rb")) for name, p in paths.items()
+                },
+                "data": {"metrics": metrics if isinstance(metrics, str) else ",".join(metrics)},
+                # An answer takes as long as its file needs.
+                "timeout": httpx.Timeout(None, connect=10),
+            }
+
+
+def _tag_query(tags: Mapping[str, str] | None) -> dict[str, str]:
+    return {f"tag.{name}": value for name, value in (tags or {}).items()}
 
 
 def split_audio(audio: bytes) -> Iterator[bytes]:
@@ -81,12 +111,6 @@ def parse_message(text: str | bytes) -> wire.Message:
     return message
 
 
-def explain(closed: ConnectionClosed) -> ServerError:
-    """The server repeats its error in the close frame, for a sender that is not reading."""
-    code, found, message = (closed.rcvd.reason if closed.rcvd else "").partition(": ")
-    return ServerError(code, message) if found else ServerError("connection_closed", str(closed))
-
-
 def parse_ready(text: str | bytes) -> wire.Ready:
     message = parse_message(text)
     if not isinstance(message, wire.Ready):
@@ -94,11 +118,29 @@ def parse_ready(text: str | bytes) -> wire.Ready:
     return message
 
 
-def parse_result(response: httpx.Response) -> wire.FileResult:
+def parse_answer(response: httpx.Response, kind: type[Answer]) -> Answer:
     if response.is_success:
-        return wire.FileResult.model_validate_json(response.content)
+        return kind.model_validate_json(response.content)
+    raise _refusal(response.status_code, response.content)
+
+
+@contextmanager
+def socket_errors() -> Iterator[None]:
     try:
-        problem = wire.ErrorResponse.model_validate_json(response.content).error
+        yield
+    except InvalidStatus as refused:
+        raise _refusal(refused.response.status_code, bytes(refused.response.body)) from None
+    except ConnectionClosed as closed:
+        # The server repeats its error in the close frame, for a sender that is not reading.
+        code, found, message = (closed.rcvd.reason if closed.rcvd else "").partition(": ")
+        raise (
+            ServerError(code, message) if found else ServerError("connection_closed", str(closed))
+        ) from None
+
+
+def _refusal(status: int, body: bytes) -> ServerError:
+    try:
+        problem = wire.ErrorResponse.model_validate_json(body).error
     except ValidationError:  # a proxy's own error page
-        raise ServerError("http_error", f"HTTP {response.status_code}") from None
-    raise ServerError(problem.code, problem.message)
+        return ServerError("http_error", f"HTTP {status}")
+    return ServerError(problem.code, problem.message)

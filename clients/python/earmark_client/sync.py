@@ -1,11 +1,10 @@
 """The blocking client."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Unpack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Unpack
 
 import httpx
-from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
 from earmark_client import protocol, wire
@@ -34,26 +33,30 @@ class Stream:
 
     def receive(self, timeout: float | None = None) -> wire.Message:
         """Raises `TimeoutError` if nothing comes in time; a timeout of 0 polls."""
-        return protocol.parse_message(self._socket.recv(timeout))
+        with protocol.socket_errors():
+            return protocol.parse_message(self._socket.recv(timeout))
 
     def __iter__(self) -> Iterator[wire.Message]:
-        return map(protocol.parse_message, self._socket)
+        """Ends with the summary."""
+        message = None
+        while not isinstance(message, wire.Summary):
+            yield (message := self.receive())
 
     def _send(self, data: bytes | str) -> None:
-        try:
+        with protocol.socket_errors():
             self._socket.send(data)
-        except ConnectionClosed as closed:
-            raise protocol.explain(closed) from None
 
 
-class Client:
-    def __init__(self, url: str = protocol.DEFAULT_URL) -> None:
-        self.url = url
+class Client(protocol.Endpoint):
+    def stream(self, **options: Unpack[protocol.Options]) -> AbstractContextManager[Stream]:
+        return _open(self._stream_request(options))
 
-    @contextmanager
-    def stream(self, **options: Unpack[protocol.Options]) -> Iterator[Stream]:
-        with connect(protocol.stream_url(self.url, options), **protocol.SOCKET_SETTINGS) as socket:
-            yield Stream(socket, protocol.parse_ready(socket.recv()))
+    def watch(self, stream_id: str) -> AbstractContextManager[Stream]:
+        """Another client's live call. What is sent to it is ignored."""
+        return _open(self._watch_request(stream_id))
+
+    def streams(self, tags: Mapping[str, str] | None = None) -> wire.StreamList:
+        return protocol.parse_answer(httpx.get(**self._streams_request(tags)), wire.StreamList)
 
     def score(
         self,
@@ -61,5 +64,11 @@ class Client:
         reference: protocol.File | None = None,
         metrics: Sequence[str] = (),
     ) -> wire.FileResult:
-        with protocol.score_request(self.url, path, reference, metrics) as request:
-            return protocol.parse_result(httpx.post(**request))
+        with self._score_request(path, reference, metrics) as request:
+            return protocol.parse_answer(httpx.post(**request), wire.FileResult)
+
+
+@contextmanager
+def _open(request: dict[str, Any]) -> Iterator[Stream]:
+    with protocol.socket_errors(), connect(**request) as socket:
+        yield Stream(socket, protocol.parse_ready(socket.recv()))

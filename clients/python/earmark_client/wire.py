@@ -1,10 +1,14 @@
 """Everything that crosses the wire. The server builds its messages from these types too."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 MAX_CHANNELS = 8
+MAX_TAGS = 32
+MAX_NAME_LENGTH = 128
+MAX_TAG_LENGTH = 256
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 
 Encoding = Literal["pcm_s16le", "pcm_f32le", "mulaw", "alaw"]
@@ -12,7 +16,7 @@ Resolution = Literal["chunk", "prefix", "utterance"]
 Metrics = dict[str, float]
 Bounds = tuple[float, float]
 
-_Name = Annotated[str, StringConstraints(min_length=1, max_length=128)]
+_Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH)]
 
 
 class StreamOptions(BaseModel):
@@ -25,8 +29,8 @@ class StreamOptions(BaseModel):
     channels: int = Field(default=1, ge=1, le=MAX_CHANNELS)
     interval_ms: int = Field(default=500, ge=100, le=10_000)
     stream_id: _Name | None = None
-    tags: dict[_Name, Annotated[str, StringConstraints(max_length=256)]] = Field(
-        default={}, max_length=32
+    tags: dict[_Name, Annotated[str, StringConstraints(max_length=MAX_TAG_LENGTH)]] = Field(
+        default={}, max_length=MAX_TAGS
     )
 
 
@@ -156,6 +160,19 @@ class Summary(BaseModel):
     duration: float
     model: ModelInfo
     channels: list[StreamChannel]
+
+
+class StreamInfo(Summary):
+    source: str = Field(description="`stream`, or the vendor's name.")
+    started_at: datetime
+    live: bool
+    mos: float | None = Field(description="Of the worst channel, so far.")
+    mos_now: float | None = Field(description="Of the worst channel's chunk, while live.")
+
+
+class StreamList(BaseModel):
+    streams: list[StreamInfo]
+    total: int
 
 
 class Problem(BaseModel):

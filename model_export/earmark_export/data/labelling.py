@@ -1,6 +1,7 @@
 """Asks the teachers about each clip as a whole, a prefix of it and some of its 2 s chunks."""
 
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ def _disturbance(audio: Signal, reference: Signal) -> Signal:
     bands = [
         np.log1p(4 * (sign * change[..., low:high]).clip(0).mean(axis=(1, 2)))
         for sign in (1, -1)
-        for low, high in zip(edges, edges[1:], strict=False)
+        for low, high in pairwise(edges)
     ]
     error = audio - reference * (audio @ reference) / (reference @ reference + dsp.TINY)
     return np.stack([*bands, np.log10(dsp.block_rms(error) + 3e-3)], axis=1)

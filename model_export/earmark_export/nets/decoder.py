@@ -66,7 +66,7 @@ class Decoder(nn.Module):
         self.head = nn.Linear(width, count * bins)
 
     def forward(self, chunk: Tensor, prefix: Tensor, chunk_share: Tensor) -> Decoded:
-        """`chunk_share` is the chunk's part of the speech so far, and scales its say in the rest."""
+        """`chunk_share` is the chunk's part of the speech so far. It scales the feedback."""
         sources = [self.read(chunk), *[self.read(prefix)] * 2]
         centre, spread = self.bins.mean(1), self.bins.std(1)
         earlier: list[list[Tensor]] = [[] for _ in self.layers]

@@ -1,4 +1,4 @@
-"""Agreement with the teachers and the damage record, on speakers and noises kept out of training."""
+"""Agreement with the teachers and the damage record, on held-out speakers and noises."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence

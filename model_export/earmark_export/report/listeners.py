@@ -30,7 +30,7 @@ class RatedClip(Judged):
 
 
 def score_rated_set(folder: Path, work: Path, scorer: Scorer) -> list[RatedClip]:
-    """`ratings.csv` has `file`, `condition`, and `mos` or `mushra`. Hidden references are left out."""
+    """`ratings.csv` has `file`, `condition`, and `mos` or `mushra`. References are left out."""
     with (folder / "ratings.csv").open(newline="", encoding="utf-8-sig") as file:
         rows = [row for row in csv.DictReader(file) if row["file"] != row.get("reference")]
     teachers = _teacher_scores(folder, [row["file"] for row in rows], work)

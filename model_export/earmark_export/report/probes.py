@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 
 import numpy as np
 import soundfile
@@ -9,7 +10,8 @@ from scipy import signal
 
 from earmark.audio import SAMPLE_RATE
 from earmark.samples import add_noise
-from earmark_client.wire import FileChannel
+from earmark.scoring.events import EventTracker
+from earmark_client.wire import Event, FileChannel, Moment, Scores
 from earmark_export.data import BLOCK, dsp
 from earmark_export.data.dsp import Signal
 from earmark_export.data.sources import NOMINAL_RMS
@@ -36,9 +38,27 @@ def clean_table(scorer: Scorer, sources: Sequence[Signal]) -> Table:
         results = [score(source) for source in sources]
         spread = np.nanpercentile([value(result.scores) for result in results], [5, 50, 95])
         flagged = share(m.issues for result in results for m in result.timeline if m.chunk)
-        rows.append([name, share(result.scores for result in results), *spread, flagged])
-    header = ["Line", "Scored", "`mos`, 5th percentile", "Median", "95th", "Chunks with an issue"]
+        scored, raised = (share(map(ask, results)) for ask in (attrgetter("scores"), _events))
+        rows.append([name, scored, *spread, flagged, raised])
+    header = [
+        "Line",
+        "Scored",
+        "`mos`, 5th percentile",
+        "Median",
+        "95th",
+        "Chunks with an issue",
+        "Clips with an event",
+    ]
     return Table("Held-out sources on plain lines", header, rows)
+
+
+def _events(result: FileChannel) -> list[Event]:
+    tracker = EventTracker(0)
+    moments = (
+        Scores(**moment.model_dump(include=set(Moment.model_fields)), channel=0)
+        for moment in result.timeline
+    )
+    return [event for scores in moments for event in tracker.update(scores)]
 
 
 def inaudible_table(scorer: Scorer, clips: Sequence[Signal]) -> Table:

@@ -41,8 +41,9 @@ def write_report(
     manifest = scorer.model.manifest
     heading = (
         f"# Accuracy of {manifest.name}\n\n"
-        f"Written by `earmark-export evaluate` for the model with SHA-256 `{manifest.sha256[:16]}…`. "
-        f"Teachers' scores are model-labelled.\n\n![Convergence, and agreement with listeners]({figure.name})\n"
+        "Written by `earmark-export evaluate` for the model with SHA-256 "
+        f"`{manifest.sha256[:16]}…`. Teachers' scores are model-labelled.\n\n"
+        f"![Convergence, and agreement with listeners]({figure.name})\n"
     )
     output.write_text(
         "\n".join([heading, *(table.markdown() for table in tables)]), encoding="utf-8"

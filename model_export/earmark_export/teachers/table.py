@@ -39,7 +39,7 @@ class Panel:
         self, recording: Recording, spans: Sequence[Span], rng: Generator | None = None
     ) -> dict[str, Signal]:
         """Scores by column, one per span. With `rng`, each teacher labels only its share."""
-        scores = {}
+        scores: dict[str, Signal] = {}
         for teacher, rater in self.raters.items():
             if spans and (rng is None or rng.random() < teacher.share):
                 rated = rater(recording, spans)

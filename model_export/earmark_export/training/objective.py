@@ -10,11 +10,15 @@ from earmark_export.nets.model import Output
 from earmark_export.training.dataset import Clips
 
 _TEACHER_COMPONENTS = 24
+# The headline and the hardest count for more, and so does DNSMOS, which labels few clips.
 _METRIC_WEIGHTS = {
     "mos": 3.0,
-    "pesq": 1.5,
+    "pesq": 2.5,
     "distillmos": 1.5,
     "plcmos": 1.5,
+    "dnsmos_ovrl": 2.5,
+    "dnsmos_sig": 1.5,
+    "dnsmos_bak": 1.5,
     "stoi": 0.5,
     "si_snr": 0.5,
 }

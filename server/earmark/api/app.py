@@ -1,34 +1,27 @@
 """Assembles the application."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
-from earmark.api import probes, problems, score, stream
+from earmark.api import page, probes, problems, score, stream, streams, vendors
+from earmark.api.access import require_access
 from earmark.api.service import Service
-from earmark.runtime.model import Model
-from earmark.settings import Settings
 
 
-def create_app(model: Model, settings: Settings) -> FastAPI:
-    service = Service(model, settings)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with service.batcher, service.workers:
-            yield
-
+def create_app(service: Service) -> FastAPI:
     app = FastAPI(
         title="Earmark",
         version=version("earmark"),
         description="Speech quality scores. Live audio goes to the WebSocket at `/v1/stream`.",
-        lifespan=lifespan,
+        lifespan=lambda _: service.running(),
         redoc_url=None,
     )
     app.state.service = service
     problems.install(app)
-    for router in (stream.router, score.router, score.catalogue, probes.router):
+    for router in (stream.router, streams.router, score.catalogue, probes.prometheus):
+        app.include_router(router, dependencies=[Depends(require_access)])
+    # The first two check access themselves, in their own ways.
+    for router in (score.router, vendors.router, probes.router, page.router):
         app.include_router(router)
     return app

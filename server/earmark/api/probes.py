@@ -9,6 +9,7 @@ from earmark.scoring.call import model_info
 from earmark_client.wire import ModelInfo
 
 router = APIRouter()
+prometheus = APIRouter()
 
 
 class Health(BaseModel):
@@ -28,14 +29,15 @@ async def health() -> Health:
 
 @router.get("/readyz")
 async def readiness(request: Request) -> Readiness:
-    """The port opens only once the model has run, so an answer means ready."""
+    """The port opens only once the model has run, so this fails only while shutting down."""
+    service_of(request).drain.check()
     model = service_of(request).batcher.model
     return Readiness(
         status="ready", device=model.device, provider=model.provider, model=model_info(model)
     )
 
 
-@router.get("/metrics", response_class=Response)
+@prometheus.get("/metrics", response_class=Response)
 async def metrics(request: Request) -> Response:
     return Response(
         generate_latest(service_of(request).monitor.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4

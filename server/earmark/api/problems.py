@@ -1,19 +1,23 @@
 """Every failure leaves as a code and a message that names its cause."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
 from earmark import errors
 from earmark.api.service import service_of
 from earmark_client.wire import ErrorResponse, Problem
 
 _STATUSES = {
+    errors.UnauthorisedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.DrainingError: 503,
     errors.InvalidParameterError: 422,
     errors.InvalidAudioError: 422,
     errors.TooLargeError: 413,
@@ -22,20 +26,10 @@ _STATUSES = {
 _RETRY_SECONDS = "2"
 
 
-def describe(failures: Sequence[Mapping[str, Any]]) -> str:
-    """Pydantic's complaints, as one line."""
-    lines = []
-    for failure in failures:
-        place = ".".join(str(part)[:64] for part in failure["loc"] if part != "body")
-        reason = "unknown parameter" if failure["type"] == "extra_forbidden" else failure["msg"]
-        lines.append(f"{place}: {reason}" if place else reason)
-    return "; ".join(lines)
-
-
-def respond(request: Request, error: Exception) -> Response:
+def respond(request: HTTPConnection, error: Exception) -> Response:
     headers: Mapping[str, str] = {}
     if isinstance(error, RequestValidationError):
-        error = errors.InvalidParameterError(describe(error.errors()))
+        error = errors.InvalidParameterError(errors.describe(error.errors()))
     if isinstance(error, HTTPException):
         status, headers = error.status_code, error.headers or {}
         code = errors.TooLargeError.code if status == 413 else HTTPStatus(status).name.lower()

@@ -12,6 +12,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.types import Message
 
+from earmark.api.access import require_access
 from earmark.api.service import service_of
 from earmark.measures.catalogue import describe_metrics, parse_names
 from earmark.measures.measure import Measuring, measure
@@ -22,7 +23,7 @@ from earmark_client.wire import ErrorResponse, FileResult, MetricList
 
 
 class _GuardedRoute(APIRoute):
-    """Applies the limits before FastAPI has read the body, and while it does."""
+    """Checks access and limits before FastAPI has read the body, and while it does."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -42,8 +43,10 @@ class _GuardedRoute(APIRoute):
                 check(received)
                 return message
 
+            await require_access(request)
+            service.drain.check()
             check(int(request.headers.get("content-length", 0)))
-            with service.uploads.hold():
+            with service.uploads.hold(), service.drain.waiting_for_socket():
                 return await handle(Request(request.scope, receive))
 
         return guarded
@@ -79,7 +82,7 @@ async def score(
             service.workers.submit(_measure, result, form, names, service.settings.measuring)
         )
     service.monitor.uploads.inc()
-    service.monitor.uploaded_audio.inc(result.duration * len(result.channels))
+    service.monitor.audio.labels("upload").inc(result.duration * len(result.channels))
     return Response(await asyncio.to_thread(result.model_dump_json), media_type="application/json")
 
 
@@ -101,13 +104,8 @@ def _measure(
         return path
 
     with tempfile.TemporaryDirectory() as folder:
+        files = Files(save(form.file, Path(folder, "audio")))
         # A form's file field that was left empty arrives as a file of no bytes and no name.
-        given = (
-            form.reference
-            if form.reference and (form.reference.size or form.reference.filename)
-            else None
-        )
-        files = Files(
-            save(form.file, Path(folder, "audio")), given and save(given, Path(folder, "reference"))
-        )
+        if form.reference and (form.reference.size or form.reference.filename):
+            files = Files(files.audio, save(form.reference, Path(folder, "reference")))
         measure(worker, result, files, names, how)

@@ -15,7 +15,7 @@ _LOUDEST = 32.0
 _CONTAINER = re.compile(
     rb"RIFF.{4}WAVE|OggS\0|fLaC[\0\x80]|ID3[\2-\4]\0|\x1a\x45\xdf\xa3|.{4}ftyp", re.DOTALL
 )
-_WIDTHS = {"pcm_s16le": 2, "pcm_f32le": 4, "mulaw": 1, "alaw": 1}
+SILENT_SAMPLES = {"pcm_s16le": bytes(2), "pcm_f32le": bytes(4), "mulaw": b"\xff", "alaw": b"\xd5"}
 
 
 def _companding_table(subtype: str) -> Samples:
@@ -40,7 +40,7 @@ def check_samples(samples: Samples) -> Samples:
 class PcmBuffer:
     def __init__(self, encoding: Encoding, channels: int) -> None:
         self._encoding, self._channels = encoding, channels
-        self.frame_bytes = _WIDTHS[encoding] * channels
+        self.frame_bytes = len(SILENT_SAMPLES[encoding]) * channels
         self.data = bytearray()
         self._at_start = True
 
@@ -51,7 +51,8 @@ class PcmBuffer:
         del self.data[:whole]
         if self._at_start and _CONTAINER.match(data):
             raise InvalidAudioError(
-                "the stream begins with a file header: send bare samples, or upload the file to /v1/score"
+                "the stream begins with a file header: "
+                "send bare samples, or upload the file to /v1/score"
             )
         self._at_start = self._at_start and not data
         if self._encoding == "pcm_s16le":

@@ -33,7 +33,7 @@ class JsonLines:
 
 
 class Csv:
-    """A row per channel. Estimates keep their names, and measured metrics start with `measured_`."""
+    """A row per channel. Estimates keep their names; measured metrics start with `measured_`."""
 
     def __init__(self, task: Task) -> None:
         self._estimated, self._measured = task.manifest.metrics, task.metrics

@@ -28,7 +28,7 @@ class Record(FileResult):
     file: str
     reference: str | None
     stamp: str
-    """Changes with the files, the model or the metrics, so that a resumed run redoes what is stale."""
+    """Changes with the files, the model or the metrics, so that stale results are redone."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from earmark.errors import EarmarkError
 
+# The user's own settings, such as a key or a webhook, are not for this server.
+_ENVIRONMENT = {n: v for n, v in os.environ.items() if not n.startswith("EARMARK_")}
+
 
 class Usage(NamedTuple):
     cpu_seconds: float
@@ -47,7 +50,9 @@ def start_replica(*flags: str) -> Iterator[Replica]:
     started = time.monotonic()
     if cores:
         os.sched_setaffinity(0, cores[-1:])  # for the server to inherit
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=_ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
             if cores:
                 os.sched_setaffinity(0, cores[:-1] or cores)

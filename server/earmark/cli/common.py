@@ -18,6 +18,8 @@ Device = Annotated[
 ModelFolder = Annotated[
     Path, typer.Option("--model", help="An exported model.", show_default="the shipped one")
 ]
+Url = Annotated[str, typer.Option(help="The server.")]
+ApiKey = Annotated[str | None, typer.Option(help="If the server needs one.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Worker processes.", show_default="one per core")]
 Weights = Annotated[
     Path,

@@ -63,7 +63,8 @@ def compare(
         to_make = [*map(makers.from_codec, codec or ()), *map(makers.from_command, command or ())]
         if references.is_dir() != bool(systems or to_make):
             raise InvalidParameterError(
-                "give a manifest alone, or a folder of references with system folders, --codec or --command"
+                "give a manifest alone, or a folder of references "
+                "with system folders, --codec or --command"
             )
         if not references.is_dir():
             study.add_manifest(references)

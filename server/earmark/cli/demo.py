@@ -11,6 +11,7 @@ from earmark.cli.view import LiveView
 from earmark.runtime.model import Model
 from earmark.samples import demo_call, demo_caption
 from earmark.settings import Settings
+from earmark_client import AsyncClient
 
 
 def demo(fast: Fast = False, device: Device = "auto") -> None:
@@ -20,4 +21,4 @@ def demo(fast: Fast = False, device: Device = "auto") -> None:
     audio, size = demo_call(), round(PIECE_SECONDS * SAMPLE_RATE)
     pieces = np.split(audio, range(size, len(audio), size))
     with plain_errors(), running_server(Model(device=device), Settings()) as url:
-        asyncio.run(play(url, pieces, {}, fast, LiveView(demo_caption)))
+        asyncio.run(play(AsyncClient(url), pieces, {}, fast, LiveView(demo_caption)))

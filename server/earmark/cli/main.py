@@ -7,7 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import typer
 
-from earmark.cli import bench, compare, demo, metrics, score, serve, stream
+from earmark.cli import bench, compare, demo, metrics, score, serve, stream, traffic
 
 app = typer.Typer(
     help="Speech quality scores for live calls.",
@@ -24,6 +24,7 @@ for command in (
     compare.compare,
     metrics.metrics,
     metrics.fetch,
+    traffic.traffic,
     bench.bench,
 ):
     app.command(context_settings={"auto_envvar_prefix": "EARMARK"})(command)

@@ -10,7 +10,7 @@ import typer
 
 from earmark.audio import Samples
 from earmark.audio.files import open_audio
-from earmark.cli.common import Json, plain_errors
+from earmark.cli.common import ApiKey, Json, Url, plain_errors
 from earmark.cli.view import LiveView
 from earmark.errors import EarmarkError
 from earmark_client import AsyncClient, AsyncStream, wire
@@ -22,7 +22,7 @@ Fast = Annotated[bool, typer.Option("--fast", help="Send at once, not in real ti
 
 
 async def play(
-    url: str,
+    client: AsyncClient,
     pieces: Iterable[Samples],
     options: Options,
     fast: bool,
@@ -38,18 +38,21 @@ async def play(
 
     options["encoding"] = "pcm_f32le"
     try:
-        async with AsyncClient(url).stream(**options) as stream, asyncio.TaskGroup() as tasks:
+        async with client.stream(**options) as stream, asyncio.TaskGroup() as tasks:
             show(stream.ready)
             tasks.create_task(send(stream))
             async for message in stream:
                 show(message)
     except OSError as error:
-        raise EarmarkError(f"cannot reach {url} ({error}); is `earmark serve` running?") from error
+        raise EarmarkError(
+            f"cannot reach {client.url} ({error}); is `earmark serve` running?"
+        ) from error
 
 
 def stream(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
-    url: Annotated[str, typer.Option(help="The server.")] = DEFAULT_URL,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
     interval_ms: int = 500,
     fast: Fast = False,
     as_json: Json = False,
@@ -60,4 +63,12 @@ def stream(
         options = Options(
             sample_rate=audio.sample_rate, channels=audio.channels, interval_ms=interval_ms
         )
-        asyncio.run(play(url, audio.pieces(2 if fast else PIECE_SECONDS), options, fast, show))
+        asyncio.run(
+            play(
+                AsyncClient(url, api_key),
+                audio.pieces(2 if fast else PIECE_SECONDS),
+                options,
+                fast,
+                show,
+            )
+        )

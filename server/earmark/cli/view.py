@@ -68,8 +68,8 @@ class LiveView:
     def __call__(self, message: wire.Message) -> None:
         if isinstance(message, wire.Ready):
             self._several_channels = message.channels > 1
-            heading = f"   time  {'ch  ' * self._several_channels}{'mos, last 2 s':<{_BAR_WIDTH + 5}}  so far  forecast  issues"
-            console.print(heading, style="bold")
+            column, chunk = "ch  " * self._several_channels, "mos, last 2 s".ljust(_BAR_WIDTH + 5)
+            console.print(f"   time  {column}{chunk}  so far  forecast  issues", style="bold")
         elif isinstance(message, wire.Scores):
             self._show_scores(message)
         elif isinstance(message, wire.Summary):

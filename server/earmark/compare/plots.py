@@ -4,6 +4,7 @@ import base64
 import io
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -12,7 +13,7 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 from earmark.compare.statistics import Correlation, Ranking
 from earmark.compare.study import LISTENERS, Clip
 
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "font.size": 9,

@@ -52,11 +52,9 @@ def write_report(study: Study, path: Path) -> Ranking | None:
         and plots.against_ratings(study.clips, agreement[_ALL], systems),
     )
     path.write_text(page, "utf-8", "backslashreplace")
-    rows = (
-        [clip.system, clip.item, clip.content, *map(clip.values.get, measures)]
-        for clip in study.clips
+    table = csv_line(["system", "item", "content", *measures]) + "".join(
+        csv_line([c.system, c.item, c.content, *map(c.values.get, measures)]) for c in study.clips
     )
-    table = "".join(map(csv_line, [["system", "item", "content", *measures], *rows]))
     path.with_name("scores.csv").write_text(table, "utf-8", "backslashreplace")
     return rankings[0] if rankings else None
 

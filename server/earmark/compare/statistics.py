@@ -1,4 +1,4 @@
-"""Rankings and correlations. Intervals resample items, since an item's clips are not independent."""
+"""Rankings and correlations. Intervals resample items, whose clips are not independent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -72,7 +72,8 @@ def from_codec(text: str) -> System:
         kbps = _offered(name, float(found[2] or usual), None if "{kbps}" in options else [usual])
         coded = f"{{scratch}}/coded.{extension}"
         ffmpeg = "ffmpeg -nostdin -v error -i"
-        command = f"{ffmpeg} {{input}} {options.format(kbps=kbps)} {coded} && {ffmpeg} {coded} -c:a pcm_f32le {{output}}"
+        encode = f"{ffmpeg} {{input}} {options.format(kbps=kbps)} {coded}"
+        command = f"{encode} && {ffmpeg} {coded} -c:a pcm_f32le {{output}}"
         return System(f"{name} {kbps:g}", command, partial(_run_command, command), kbps)
     model, usual, rates = NEURAL[name]
     kbps = _offered(name, float(found[2] or usual), rates)

@@ -32,9 +32,10 @@ def add_votes(study: Study, path: Path) -> None:
             listener for listener, score in on_reference if score < _LEAST_FOR_REFERENCE
         )
         dropped = sorted(listener for listener, count in misses.items() if count >= _MISSES_TO_DROP)
+        everyone = {listener for listener, *_ in votes}
         study.notes.append(
-            f"Screening dropped {len(dropped)} of {len({vote[0] for vote in votes})} listeners for rating the hidden "
-            f"reference under {_LEAST_FOR_REFERENCE} twice or more{': ' * bool(dropped)}{', '.join(dropped)}."
+            f"Screening dropped {len(dropped)} of {len(everyone)} listeners for rating the hidden "
+            f"reference under {_LEAST_FOR_REFERENCE} twice or more: {', '.join(dropped) or 'none'}."
         )
     else:
         study.notes.append(

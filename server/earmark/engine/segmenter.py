@@ -20,8 +20,8 @@ class Mark:
     """The interval's length at the input's rate."""
     heard: int
     """Samples since the utterance began that have left the resampler by then."""
-    power: float
-    """The mean square of the interval's loudest channel."""
+    powers: list[float]
+    """The mean square of each channel."""
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ class Segmenter:
     def _close_interval(self, frames: int, last: bool) -> None:
         # The resampler's output depends on how it is fed, so it always gets one interval.
         interval, self._input = self._input[:frames], self._input[frames:]
-        power = float(np.einsum("fc,fc->c", interval, interval).max()) / frames
+        powers = (np.einsum("fc,fc->c", interval, interval) / frames).tolist()
         if self._resampler is not None:
             interval = self._resampler.resample_chunk(np.ascontiguousarray(interval), last)
         self._output = np.concatenate([self._output, interval])
-        self._marks.append(Mark(frames, self._stepped + len(self._output), power))
+        self._marks.append(Mark(frames, self._stepped + len(self._output), powers))
         self._intervals += 1
 
     def _step(self) -> Step:

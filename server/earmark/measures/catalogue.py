@@ -39,7 +39,7 @@ class Family:
             if importlib.util.find_spec(package) is None:
                 return _REMEDIES.get(package, _EXTRA)
         if (name := self.names[0]) in DOWNLOADS and not downloaded_file(name, weights).exists():
-            return f"run `earmark fetch {name}`, or put {DOWNLOADS[name][0]} in the folder given to --weights"
+            return f"run `earmark fetch {name}`, or put {DOWNLOADS[name][0]} in --weights"
         return None
 
 

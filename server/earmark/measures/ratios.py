@@ -1,4 +1,4 @@
-"""Signal-to-distortion ratios in dB, as TorchMetrics defines them, and damage to the stereo image."""
+"""Signal ratios in dB, as TorchMetrics defines them, and damage to the stereo image."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

@@ -4,12 +4,15 @@ Each layer is a zero-padded 3x3 convolution and a ReLU. Frames pass through all 
 so that the work stays in the cache.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
-from numba import uint32
 
 from earmark.measures.graphs import Array
 
+# Unsigned indices need no check for negatives, which lets the loops be vectorised.
+uint32: Any = numba.uint32
 _compiled = numba.njit(cache=True, fastmath=True)
 
 

@@ -10,7 +10,7 @@ class Manifest(BaseModel):
     sha256: str
     sample_rate: int
     block: int
-    """Samples in the unit of time. `audio` is a whole number of these, and `report_at` counts them."""
+    """Samples in the unit of time: `audio` holds whole blocks, and `report_at` counts them."""
     chunk_seconds: float
     state_size: int
     metrics: list[str]

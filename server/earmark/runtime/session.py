@@ -2,14 +2,14 @@
 
 import ctypes
 import sys
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import onnxruntime as ort
 
 from earmark.errors import DeviceError
 
 Device = Literal["cpu", "cuda"]
-Session = ort.InferenceSession
+Session: TypeAlias = ort.InferenceSession
 
 _CUDA = "CUDAExecutionProvider"
 

@@ -5,15 +5,14 @@ from collections.abc import AsyncIterator, Iterator
 from functools import partial
 
 from earmark.audio import Samples
-from earmark.engine.batcher import Batcher
-from earmark.engine.segmenter import Segmenter, Step
+from earmark.engine.batcher import Batcher, Reading
+from earmark.engine.segmenter import Mark, Segmenter, Step
 from earmark.runtime.model import Model
 from earmark.scoring.channel import Channel
 from earmark.scoring.readings import Interpreter
+from earmark.scoring.silence import Silence
 from earmark_client.wire import Event, ModelInfo, Scores, Utterance
 
-DEAD_AIR_SECONDS = 5
-DEAD_AIR_DBFS = -55
 # A stream this far ahead of the clock is a file being replayed, and queues with the uploads.
 _MOST_LEAD_SECONDS = 3
 
@@ -24,19 +23,28 @@ def model_info(model: Model) -> ModelInfo:
 
 class Call:
     def __init__(
-        self, batcher: Batcher, sample_rate: int, channels: int, interval_ms: int, live: bool
+        self,
+        batcher: Batcher,
+        sample_rate: int,
+        channels: range,
+        interval_ms: int,
+        silence: Silence,
+        live: bool,
     ) -> None:
         model = batcher.model
         self._batcher, self._sample_rate = batcher, sample_rate
         self._new_segmenter = partial(
-            Segmenter, sample_rate, channels, interval_ms, model.manifest.block
+            Segmenter, sample_rate, len(channels), interval_ms, model.manifest.block
         )
         self._segmenter = self._new_segmenter()
         self._interpreter = Interpreter(model.manifest, sample_rate)
-        self.channels = [Channel(index, model, self._interpreter) for index in range(channels)]
+        self.channels = [Channel(index, model, self._interpreter) for index in channels]
+        self._silence = silence
+        for index in channels:
+            silence.expect(index)
         self._live, self._opened = live, time.monotonic()
         self._frames = self._utterances = 0
-        self._utterance_start = self._last_sound = 0.0
+        self._utterance_start = 0.0
 
     @property
     def duration(self) -> float:
@@ -75,15 +83,16 @@ class Call:
             else:
                 readings = [[channel.reading] * len(step.marks) for channel in self.channels]
             for mark, *at_mark in zip(step.marks, *readings, strict=False):
-                start = self.duration
-                self._frames += mark.frames
-                end = self.duration
-                speaking = any("chunk" in self._interpreter.judged(reading) for reading in at_mark)
-                if mark.power > 10 ** (DEAD_AIR_DBFS / 10) or speaking:
-                    self._last_sound = end
-                dead_air = end - self._last_sound >= DEAD_AIR_SECONDS
-                for channel, reading in zip(self.channels, at_mark, strict=True):
-                    for message in channel.report(
-                        reading, (start, end), self._utterance_start, dead_air
-                    ):
-                        yield message
+                for message in self._report(mark, at_mark):
+                    yield message
+
+    def _report(self, mark: Mark, readings: list[Reading]) -> list[Scores | Event]:
+        start = self.duration
+        self._frames += mark.frames
+        end = self.duration
+        for channel, reading, power in zip(self.channels, readings, mark.powers, strict=True):
+            self._silence.hear(channel.index, start, end, power, channel.is_speaking(reading))
+        dead_air, messages = self._silence.is_dead_air(end), []
+        for channel, reading in zip(self.channels, readings, strict=True):
+            messages += channel.report(reading, (start, end), self._utterance_start, dead_air)
+        return [*messages, *self._silence.one_way_events(end)]

@@ -12,27 +12,32 @@ _SPEAKING_SECONDS = 0.05
 
 class Channel:
     def __init__(self, index: int, model: Model, interpreter: Interpreter) -> None:
-        self._index, self._interpreter = index, interpreter
+        self.index, self._interpreter = index, interpreter
         self.state = model.new_state()
         self.reading = interpreter.nothing_heard
         self.events = EventTracker(index)
         self.tally = Tally(model.manifest.chunk_seconds)
         self._finished = self._utterance_so_far()
 
+    def is_speaking(self, reading: Reading) -> bool:
+        """Between the last reading and this one."""
+        interpreter = self._interpreter
+        spoken = interpreter.speech_seconds(reading) - interpreter.speech_seconds(self.reading)
+        return spoken >= _SPEAKING_SECONDS and "chunk" in interpreter.judged(reading)
+
     def report(
         self, reading: Reading, span: tuple[float, float], utterance_start: float, dead_air: bool
     ) -> list[Scores | Event]:
-        interpreter = self._interpreter
-        spoken = interpreter.speech_seconds(reading) - interpreter.speech_seconds(self.reading)
+        interpreter, speaking = self._interpreter, self.is_speaking(reading)
         self.reading = reading
         judged = interpreter.judged(reading)
         metrics = {resolution: interpreter.scores(reading, resolution) for resolution in judged}
         has_chunk = "chunk" in judged
         scores = Scores(
-            channel=self._index,
+            channel=self.index,
             start=span[0],
             end=span[1],
-            speech=has_chunk and spoken >= _SPEAKING_SECONDS,
+            speech=speaking,
             chunk=metrics.get("chunk"),
             prefix=metrics.get("prefix"),
             utterance=metrics.get("utterance"),
@@ -59,14 +64,14 @@ class Channel:
         interpreter, reading = self._interpreter, self.reading
         if not interpreter.judged(reading):
             return ChannelScores(
-                channel=self._index,
+                channel=self.index,
                 speech_seconds=0,
                 scores=None,
                 mos_interval=None,
                 level_dbfs=None,
             )
         return ChannelScores(
-            channel=self._index,
+            channel=self.index,
             speech_seconds=interpreter.speech_seconds(reading),
             scores=interpreter.scores(reading, "prefix"),
             mos_interval=interpreter.mos_interval(reading, "prefix"),

@@ -28,7 +28,8 @@ class EventTracker:
         events, changing = [], {}
         for name in sorted(present ^ self._active):
             since, seconds = self._changing.get(name, (scores.start, 0.0))
-            seconds += scores.end - scores.start
+            # The chunk outlasts speech, and one word cut off at the end of a turn is no problem.
+            seconds += (scores.end - scores.start) * (scores.speech or name == "dead_air")
             if round(seconds, 3) >= (_START_SECONDS if name in present else _END_SECONDS):
                 events.append(self._toggle(name, since))
             else:

@@ -10,13 +10,19 @@ from earmark.engine.batcher import Batcher
 from earmark.engine.segmenter import STEP_SECONDS
 from earmark.runtime.model import Model
 from earmark.scoring.call import Call, model_info
+from earmark.scoring.silence import Silence
 from earmark_client.wire import Event, FileChannel, FileResult, Moment, Scores, StreamOptions
 
 
 async def score_file(batcher: Batcher, file: BinaryIO, timeline: bool = True) -> FileResult:
     with open_audio(file) as audio:
         call = Call(
-            batcher, audio.sample_rate, audio.channels, StreamOptions().interval_ms, live=False
+            batcher,
+            audio.sample_rate,
+            range(audio.channels),
+            StreamOptions().interval_ms,
+            Silence(),
+            live=False,
         )
         timelines: list[list[Moment]] = [[] for _ in call.channels]
         async for message in _hear_all(call, audio.pieces(4 * STEP_SECONDS)):

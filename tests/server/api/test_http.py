@@ -78,6 +78,6 @@ def test_prometheus_counts_what_was_scored(model, speech):
         converse(url, [pcm(speech[: 3 * RATE])])
         families = text_string_to_metric_families(httpx.get(f"{url}/metrics").text)
     values = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
-    assert values["earmark_streams_total",] == 1
+    assert values["earmark_streams_total", "stream"] == 1
     assert values["earmark_audio_seconds_total", "stream"] == 3
-    assert 5 <= values["earmark_chunk_mos_count",] <= 6
+    assert 5 <= values["earmark_chunk_mos_count", "stream"] <= 6

@@ -69,5 +69,5 @@ def distortion(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
         )
     else:
         held = np.repeat(rng.normal(0, 2 + 7 * severity, 200), len(audio) // rng.integers(8, 60))
-        damaged = audio * dsp.smooth(10 ** (held[: len(audio)] / 20), rng.integers(40, 1600))
+        damaged = audio * dsp.smooth(10 ** (held[: len(audio)] / 20), int(rng.integers(40, 1600)))
     return Outcome(damaged, {"kind": str(kind), "severity": severity}, {"distortion": 1.0})

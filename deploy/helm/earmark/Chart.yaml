@@ -1,0 +1,6 @@
+apiVersion: v2
+name: earmark
+description: Speech quality scores for live calls
+type: application
+version: 0.1.0
+appVersion: 0.1.0

@@ -1,0 +1,1 @@
+"""Where a live call's results go besides its own socket."""

@@ -1,0 +1,91 @@
+"""Live calls, their watchers, and a bounded list of recent summaries."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from earmark.errors import NotFoundError, OverloadedError
+from earmark.scoring.stream import LiveStream
+from earmark_client.wire import Message, Scores, StreamInfo
+
+RECENT_KEPT = 1000
+_WATCHERS_PER_CALL = 16
+_WATCHER_BACKLOG = 256
+
+
+class Entry:
+    def __init__(self, stream: LiveStream, source: str) -> None:
+        self.stream, self.source = stream, source
+        self._started_at = datetime.now(UTC)
+        self._latest: dict[int, Scores] = {}
+        self._watchers: list[asyncio.Queue[Message]] = []
+
+    def publish(self, message: Message) -> None:
+        if isinstance(message, Scores):
+            self._latest[message.channel] = message
+        for queue in self._watchers:
+            if queue.full():
+                queue.get_nowait()  # a slow watcher misses the oldest, and never holds up the call
+            queue.put_nowait(message)
+
+    @contextmanager
+    def watch(self) -> Iterator[asyncio.Queue[Message]]:
+        if len(self._watchers) >= _WATCHERS_PER_CALL:
+            raise OverloadedError(f"this call already has {_WATCHERS_PER_CALL} watchers")
+        queue: asyncio.Queue[Message] = asyncio.Queue(_WATCHER_BACKLOG)
+        queue.put_nowait(self.stream.ready)
+        self._watchers.append(queue)
+        try:
+            yield queue
+        finally:
+            self._watchers.remove(queue)
+
+    def info(self, live: bool = True) -> StreamInfo:
+        summary = self.stream.summary()
+        return StreamInfo(
+            **dict(summary),
+            source=self.source,
+            started_at=self._started_at,
+            live=live,
+            mos=min((c.scores["mos"] for c in summary.channels if c.scores), default=None),
+            mos_now=min(
+                (s.chunk["mos"] for s in self._latest.values() if s.chunk and live), default=None
+            ),
+        )
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._live: dict[Entry, None] = {}
+        self._recent: deque[StreamInfo] = deque(maxlen=RECENT_KEPT)
+
+    def add(self, entry: Entry) -> None:
+        self._live[entry] = None
+
+    def retire(self, entry: Entry) -> None:
+        del self._live[entry]
+        self._recent.appendleft(entry.info(live=False))
+
+    def live_entry(self, stream_id: str) -> Entry:
+        """Ids come from clients and may repeat; the newest call answers to one."""
+        for entry in reversed(self._live):
+            if entry.stream.id == stream_id:
+                return entry
+        raise NotFoundError("no live stream on this replica has that id")
+
+    def find(self, stream_id: str) -> StreamInfo:
+        live = (entry.info() for entry in reversed(self._live) if entry.stream.id == stream_id)
+        recent = (info for info in self._recent if info.stream_id == stream_id)
+        if found := next(live, None) or next(recent, None):
+            return found
+        raise NotFoundError("no live or recent stream on this replica has that id")
+
+    def worst_first(self, tags: Mapping[str, str], live: bool | None) -> list[StreamInfo]:
+        found: list[StreamInfo] = []
+        if live is not False:
+            found += (e.info() for e in self._live if tags.items() <= e.stream.ready.tags.items())
+        if live is not True:
+            found += (info for info in self._recent if tags.items() <= info.tags.items())
+        return sorted(found, key=lambda info: (info.mos is None, info.mos))
