@@ -18,11 +18,12 @@ from earmark_export.data.corpus import Corpus, Split
 from earmark_export.data.dsp import TINY, Signal
 from earmark_export.data.sources import draw_source
 
-PAIRS_PER_SHARD = 12
+PAIRS_PER_SHARD = 14
 """Neighbouring clips share a source, so that training can compare them."""
 
 _SECONDS = {"train": (4, 8, 6, 4, 10, 8, 6, 4), "test": (8, 10, 6, 10)}
-_NO_SPEECH_PAIRS = 2
+# Clips without speech need no teachers, so they are cheap, and some shards hold little else.
+_RATED_PAIRS, _RATED_PAIRS_IF_SPARSE, _SPARSE_ONE_IN = 12, 1, 7
 _SPARE_SECONDS = 2
 
 Job = TypeVar("Job")
@@ -75,11 +76,13 @@ def _write_clips(corpus: Corpus, split: Split, path: Path) -> None:
     number = shard_number(path)
     rng = np.random.default_rng([split == "test", number])
     length = _SECONDS[split][number % len(_SECONDS[split])] * SAMPLE_RATE
+    sparse = split == "train" and (number + 1) % _SPARSE_ONE_IN == 0
+    rated_pairs = _RATED_PAIRS_IF_SPARSE if sparse else _RATED_PAIRS
     clips, folders = [], []
-    for pair in range(PAIRS_PER_SHARD + _NO_SPEECH_PAIRS):
+    for pair in range(PAIRS_PER_SHARD):
         source, folder = draw_source(corpus, rng, length + _SPARE_SECONDS * SAMPLE_RATE)
         for _ in range(2):
-            if pair < PAIRS_PER_SHARD:
+            if pair < rated_pairs:
                 clips.append(
                     simulate.degrade(source, length, simulate.draw_chain(rng), rng, corpus)
                 )
@@ -94,7 +97,7 @@ def _write_clips(corpus: Corpus, split: Split, path: Path) -> None:
         "time_map": [clip.time_map.astype(np.int32) for clip in clips],
         "speech": [clip.speech for clip in clips],
         "tracks": [clip.tracks for clip in clips],
-        "rated": np.arange(len(clips)) < 2 * PAIRS_PER_SHARD,
+        "rated": np.arange(len(clips)) < 2 * rated_pairs,
         "log": [json.dumps(clip.log) for clip in clips],
         "folder": folders,
     }

@@ -103,8 +103,8 @@ def degrade(
 
 def without_speech(source: Signal, length: int, rng: Generator, corpus: Corpus) -> Clip:
     """Tones, music, noise or silence, sometimes with speech before or after."""
-    kinds = (sounds.music, sounds.tones, sounds.noise, sounds.silence)
-    sound = kinds[rng.choice(len(kinds), p=[0.46, 0.24, 0.26, 0.04])](corpus, rng, len(source))
+    kinds = (sounds.music, sounds.tones, sounds.noise, sounds.machine, sounds.silence)
+    sound = kinds[rng.choice(len(kinds), p=[0.25, 0.08, 0.45, 0.2, 0.02])](corpus, rng, len(source))
     sound = (sound * (NOMINAL_RMS / dsp.rms(sound))).astype(np.float32)
     talking = np.zeros(len(source) // BLOCK, bool)
     if rng.random() < 0.25:

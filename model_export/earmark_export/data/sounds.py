@@ -56,6 +56,22 @@ def tones(corpus: Corpus, rng: Generator, length: int) -> Signal:
     return tone * dsp.smooth(seconds % period < on, rng.choice([1, 80]))
 
 
+def machine(corpus: Corpus, rng: Generator, length: int) -> Signal:
+    """Engines, sirens and the like, whose wandering pitch is easily taken for a voice."""
+    if rng.random() < 0.5:
+        slow = noise(corpus, rng, 2 * length)
+        return np.resize(dsp.change_speed(slow, dsp.log_uniform(rng, 0.45, 2)), length)
+
+    def wander(depth: float) -> Signal:
+        knots = rng.normal(0, depth, rng.integers(3, 20))
+        return np.exp(np.interp(np.linspace(0, len(knots) - 1, length), range(len(knots)), knots))
+
+    pitch = dsp.log_uniform(rng, 30, 700) * wander(rng.uniform(0.02, 0.3))
+    strokes = np.diff(np.floor(np.cumsum(pitch) / SAMPLE_RATE), prepend=0)
+    roar = rng.standard_normal(length) * (dsp.rms(strokes) * dsp.from_db(rng.uniform(-25, 5)))
+    return dsp.random_equaliser((strokes + roar) * wander(rng.uniform(0, 0.7)), rng, 10)
+
+
 def silence(corpus: Corpus, rng: Generator, length: int) -> Signal:
     return np.full(length, rng.choice([0.0, 1.0]))
 

@@ -60,7 +60,7 @@ def load_shard(path: Path) -> Clips:
     chunk = np.where(end - start <= CHUNK_BLOCKS, rated, np.nan)
     prefix = np.where(start == 0, rated, np.nan)
     scores = np.stack([chunk, prefix, np.broadcast_to(rated[:, -1:], rated.shape)], axis=2)
-    report_at = np.concatenate([spans[..., 1], spans[:unrated, :, 1]])
+    report_at = np.resize(spans[..., 1], (len(speech), spans.shape[1]))
     faults = [
         [chunk_faults(t, s, e) for e in ends]
         for t, s, ends in zip(tracks[: len(spans)], speech, report_at, strict=False)
