@@ -28,7 +28,7 @@ def degrade(
     noise: Annotated[list[Path], _folders("Noise recordings.")],
     music: Annotated[list[Path] | None, _folders("Music without singing.")] = None,
     test_speech: Annotated[list[Path] | None, _folders("Speech for the test split alone.")] = None,
-    train_shards: Annotated[int, typer.Option(help="About 3 minutes of audio each.")] = 600,
+    train_shards: Annotated[int, typer.Option(help="About 3 minutes of audio each.")] = 400,
     test_shards: int = 16,
     workers: Workers = _CORES,
 ) -> None:
@@ -57,7 +57,7 @@ Name = Annotated[str, typer.Option(help="The checkpoint's name in the work folde
 def train(
     work: Work,
     name: Name = "model",
-    steps: int = 12_000,
+    steps: int = 9000,
     preset: Literal["streaming", "paper"] = "streaming",
     front_end: Annotated[
         str | None, typer.Option(help="For the paper preset: a model on Hugging Face.")

@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
+import transformers
 
 from earmark.samples import add_noise, speech
 from earmark_export.data import BLOCK, shards
 from earmark_export.data.damage.outcome import TRACKS
 from earmark_export.metrics import METRICS, MOS_BLEND
-from earmark_export.nets.model import Config
+from earmark_export.nets.model import PRESETS, Config
 from earmark_export.training import checkpoint, loop
 from earmark_export.training.dataset import load_shard
 
@@ -52,3 +55,21 @@ def test_training_resumes_and_learns_despite_missing_labels(work):
         mos = model.score_clips(clips.samples, clips.report_at).scores[:, -1, 1, 0]
     assert progress["step"] == 120
     assert mos[::2].min() > mos[1::2].max() + 1
+
+
+@pytest.mark.parametrize("variant", ["unconditioned", "whole clips", "paper"])
+def test_the_variants_train(work, variant):
+    config = replace(SMALL, order="unconditioned") if variant == "unconditioned" else SMALL
+    if variant == "paper":
+        sizes = {"hidden_size": 32, "intermediate_size": 32, "conv_dim": [8] * 7}
+        front_end = transformers.Wav2Vec2Config(num_hidden_layers=1, num_attention_heads=2, **sizes)
+        transformers.Wav2Vec2Model(front_end).save_pretrained(work / "ssl")
+        config = replace(PRESETS["paper"], front_end=str(work / "ssl"), width=32, decoder_width=32)
+    plan = loop.Plan(steps=2, pairs=1, whole_clips_only=variant == "whole clips")
+    loop.train(work, work / "model.pt", config, plan)
+    model = checkpoint.load(work / "model.pt")[0]
+    audio, report_at = torch.from_numpy(speech()[None, : BLOCKS * BLOCK]), torch.tensor([[20]])
+    changed_later = torch.cat([audio[:, : 20 * BLOCK], -3 * audio[:, 20 * BLOCK :]], dim=1)
+    with torch.no_grad():
+        first, second = (model.score_clips(x, report_at).scores for x in (audio, changed_later))
+    torch.testing.assert_close(first, second)

@@ -1,7 +1,7 @@
 """The asyncio client."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import Any, Unpack
 
 import httpx
@@ -75,6 +75,8 @@ class AsyncClient(protocol.Endpoint):
 
 @asynccontextmanager
 async def _open(request: dict[str, Any]) -> AsyncIterator[AsyncStream]:
-    with protocol.socket_errors():
-        async with connect(**request) as socket:
-            yield AsyncStream(socket, protocol.parse_ready(await socket.recv()))
+    async with AsyncExitStack() as stack:
+        with protocol.socket_errors():
+            socket = await stack.enter_async_context(connect(**request))
+            ready = protocol.parse_ready(await socket.recv())
+        yield AsyncStream(socket, ready)

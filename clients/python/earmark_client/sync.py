@@ -1,7 +1,7 @@
 """The blocking client."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Unpack
 
 import httpx
@@ -70,5 +70,8 @@ class Client(protocol.Endpoint):
 
 @contextmanager
 def _open(request: dict[str, Any]) -> Iterator[Stream]:
-    with protocol.socket_errors(), connect(**request) as socket:
-        yield Stream(socket, protocol.parse_ready(socket.recv()))
+    with ExitStack() as stack:
+        with protocol.socket_errors():
+            socket = stack.enter_context(connect(**request))
+            ready = protocol.parse_ready(socket.recv())
+        yield Stream(socket, ready)

@@ -68,7 +68,9 @@ def listeners_table(name: str, clips: Sequence[RatedClip]) -> Table:
     rows = [["Earmark `mos`", f"{listener_pearson(clips):.3f} (95%: {low:.2f} to {high:.2f})", ""]]
     for peer in _PEERS:
         pearson = agreement((clip.whole[peer], clip.rating) for clip in clips).pearson
-        rows.append([f"The teacher `{peer}`", f"{pearson:.3f}", str(final_accuracy(clips, peer))])
+        rows.append(
+            [f"`{peer}`, as run for labelling", f"{pearson:.3f}", str(final_accuracy(clips, peer))]
+        )
     header = ["Metric", "Pearson with listeners", "Our estimate of it (MAE, Pearson)"]
     return Table(f"Listeners on {name}, {len(clips)} clips", header, rows)
 

@@ -28,7 +28,7 @@ class Agreement(NamedTuple):
     pairs: int
 
     def __str__(self) -> str:
-        return f"{self.mae:.2f}, {self.pearson:.3f}"
+        return f"{self.mae:.2f}, {self.pearson:.3f}" if self.pairs >= 3 else ""
 
 
 def agreement(pairs: Iterable[tuple[float, float]]) -> Agreement:

@@ -22,7 +22,11 @@ def write_report(
     tables = [listeners.listeners_table(name, rated_clips) for name, rated_clips in sets.items()]
     tables += [listeners.conditions_table(name, rated_clips) for name, rated_clips in sets.items()]
     tables += [held_out.teachers_table(clips), held_out.forecast_table("held-out clips", clips)]
-    tables += [held_out.forecast_table(name, rated_clips) for name, rated_clips in sets.items()]
+    tables += [
+        held_out.forecast_table(name, rated_clips)
+        for name, rated_clips in sets.items()
+        if held_out.accuracy(rated_clips, "utterance", "plcmos", 4).pairs
+    ]
     sections = [
         lambda: held_out.interval_table(clips),
         lambda: held_out.issues_table(clips),

@@ -17,7 +17,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for weight in group["params"]:
+            for weight in (p for p in group["params"] if p.grad is not None):
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
                 momentum.lerp_(weight.grad, 0.07)
                 update = _orthogonalise(weight.grad.lerp(momentum, 0.93).flatten(1))

@@ -72,7 +72,10 @@ class Server(uvicorn.Server):
             self._signal, self._stop_by = None, time.monotonic() + seconds + _SUMMARY_SECONDS
             drain.begin(seconds)
         if drain.begun and (not drain.sockets or time.monotonic() > self._stop_by):
-            self.should_exit = True
+            # Stop listening a tick early, or uvicorn answers a handshake in progress with 500.
+            self.should_exit = not any(server.is_serving() for server in self.servers)
+            for server in self.servers:
+                server.close()
         return await super().on_tick(counter)
 
 

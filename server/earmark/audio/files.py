@@ -45,19 +45,27 @@ class AudioFile:
     def pieces(self, seconds: float) -> Iterator[Samples]:
         """Each is frames by channels."""
         frames = round(seconds * self.sample_rate)
-        while len(piece := self._file.read(frames, "float32", always_2d=True)):
-            yield check_samples(piece)
+        with _decoding():
+            while len(piece := self._file.read(frames, "float32", always_2d=True)):
+                yield check_samples(piece)
 
 
 @contextmanager
-def open_audio(file: BinaryIO) -> Iterator[AudioFile]:
+def _decoding() -> Iterator[None]:
     try:
-        with soundfile.SoundFile(_Nameless(file)) as decoder:
-            yield AudioFile(decoder)
+        yield
     except soundfile.LibsndfileError as error:
         raise InvalidAudioError(
             f"the file could not be decoded as WAV, FLAC, Ogg, MP3 or AIFF: {error.error_string}"
         ) from error
+
+
+@contextmanager
+def open_audio(file: BinaryIO) -> Iterator[AudioFile]:
+    with _decoding():
+        decoder = soundfile.SoundFile(_Nameless(file))
+    with decoder:
+        yield AudioFile(decoder)
 
 
 def read_whole(path: Path, most_seconds: float) -> tuple[Samples, int]:

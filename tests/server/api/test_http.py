@@ -27,11 +27,12 @@ def test_a_file_too_short_to_judge_has_no_scores(upload, speech):
         (b"", "could not be decoded"),
         (b"name,score\n" * 50, "could not be decoded"),
         (encode(np.zeros(0)), "no samples"),
+        (encode(np.sin(np.arange(90_000) ** 2), format="FLAC")[:60_000], "could not be decoded"),
         (encode(np.full(900, np.nan), subtype="FLOAT"), "NaN"),
         (encode(np.zeros((900, 9))), "9 channels"),
         (encode(np.zeros(900), 100), "100 Hz"),
     ],
-    ids=["empty", "text", "header only", "nan", "channels", "rate"],
+    ids=["empty", "text", "header only", "cut short", "nan", "channels", "rate"],
 )
 def test_bad_audio_is_named(http, content, cause):
     response = http.post("/v1/score", files={"file": content})
