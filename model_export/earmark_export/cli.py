@@ -42,12 +42,18 @@ def degrade(
 
 
 @app.command()
-def label(work: Work, workers: Workers = _CORES) -> None:
+def label(
+    work: Work,
+    workers: Workers = _CORES,
+    cheap: Annotated[
+        bool, typer.Option("--cheap", help="Only the cheap teachers: four times as fast.")
+    ] = False,
+) -> None:
     """Have the teachers score every clip that has no labels yet."""
     from earmark_export.data import labelling
 
     labelling.label(work, "test", workers)
-    labelling.label(work, "train", workers)
+    labelling.label(work, "train", workers, cheap)
 
 
 Name = Annotated[str, typer.Option(help="The checkpoint's name in the work folder.")]

@@ -19,15 +19,17 @@ _BAND_EDGES_HZ = (100, 500, 1200, 2400, 4000, 8000)
 _FEATURE_FRAMES_POOLED = 10
 
 
-def label(folder: Path, split: Split, workers: int) -> None:
+def label(folder: Path, split: Split, workers: int, cheap_only: bool = False) -> None:
     paths = shards.clip_shards(folder, split)
     missing = [path for path in paths if not shards.labels_path(path).exists()]
-    shards.run_jobs(partial(_write_labels, paths[0], split), missing, workers, f"Labelling {split}")
+    shards.run_jobs(
+        partial(_write_labels, paths[0], split, cheap_only), missing, workers, f"Labelling {split}"
+    )
 
 
 @cache
-def quantised_panel(calibration_shard: Path) -> Panel:
-    return Panel(list(shards.to_float(np.load(calibration_shard)["audio"][:24:2])))
+def quantised_panel(calibration_shard: Path, cheap_only: bool = False) -> Panel:
+    return Panel(list(shards.to_float(np.load(calibration_shard)["audio"][:24:2])), cheap_only)
 
 
 def _choose_spans(blocks: int, split: Split, rng: Generator) -> list[tuple[int, int]]:
@@ -57,21 +59,22 @@ def _disturbance(audio: Signal, reference: Signal) -> Signal:
     return np.stack([*bands, np.log10(dsp.block_rms(error) + 3e-3)], axis=1)
 
 
-def _write_labels(calibration_shard: Path, split: Split, path: Path) -> None:
-    panel, clips = quantised_panel(calibration_shard), dict(np.load(path))
+def _write_labels(calibration_shard: Path, split: Split, cheap_only: bool, path: Path) -> None:
+    panel, clips = quantised_panel(calibration_shard, cheap_only), dict(np.load(path))
     rng = np.random.default_rng([2, shards.shard_number(path)])
     labels: dict[str, list[Signal]] = {}
     for row in np.flatnonzero(clips["rated"]):
         audio, source = shards.to_float(clips["audio"][row]), shards.to_float(clips["source"][row])
         time_map, speech = clips["time_map"][row], clips["speech"][row]
         spans = np.array(_choose_spans(len(speech), split, rng))
+        recording = Recording(audio, source, time_map)
         scores = panel.rate(
-            Recording(audio, source, time_map),
+            recording,
             [(start * BLOCK, end * BLOCK) for start, end in spans],
             rng if split == "train" else None,
         )
         has_speech = [speech[start:end].sum() >= _LEAST_SPEECH_BLOCKS for start, end in spans]
-        features = panel.frame_features
+        features = panel.frame_features(recording)
         clip_labels = {
             **{name: np.where(has_speech, column, np.nan) for name, column in scores.items()},
             "spans": spans,

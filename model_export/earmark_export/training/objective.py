@@ -120,7 +120,7 @@ def _score_losses(output: Output, clips: Clips, bins: Tensor) -> dict[str, Tenso
     )
     return {
         "bins": _masked_mean(cross_entropy, weights),
-        "value": _masked_mean(_huber(error, 0.4), weights),
+        "value": _masked_mean(_huber(error, 0.4) + error**2 / 2, weights),
         "pairs": _masked_mean(
             _huber(whole[::2] - whole[1::2], 0.4), torch.minimum(known[::2], known[1::2])
         ),

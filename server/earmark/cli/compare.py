@@ -101,6 +101,7 @@ def compare(
 
 def _bit_rate(text: str, study: Study) -> tuple[str, float]:
     system, _, number = text.rpartition("=")
+    system = study.system_named(system)
     known = any(clip.system == system for clip in study.clips)
     if not known or not number.replace(".", "", 1).isdecimal() or not float(number):
         raise InvalidParameterError(

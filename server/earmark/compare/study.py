@@ -1,5 +1,6 @@
 """What is compared: each system's version of each item, and the numbers gathered for it."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,9 +37,25 @@ class Study:
     clips: list[Clip] = field(default_factory=list)
     kbps: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    _spellings: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for clip in self.clips:
+            self.system_named(clip.system)
+
+    def system_named(self, typed: str) -> str:
+        """The first spelling that was seen of this name."""
+        return self._spellings.setdefault(loosely(typed), typed)
+
+    def system_of(self, row: Row) -> str:
+        for column in _SYSTEM_COLUMNS:
+            if column in row.cells:
+                return self.system_named(row.text(column))
+        raise InvalidTableError(f"{row.table} needs a column named system or condition")
 
     def add_folder(self, system: str, folder: Path, references: Mapping[str, Path]) -> None:
         """A reference's subfolder names its kind of content."""
+        system = self.system_named(system)
         if any(clip.system == system for clip in self.clips):
             raise InvalidParameterError(f"two systems are named {system!r}")
         found = by_item(folder)
@@ -59,7 +76,7 @@ class Study:
                 or Path(row.text("reference").replace("\\", "/")).with_suffix("").as_posix()
             )
             clip = Clip(
-                system_of(row),
+                self.system_of(row),
                 item,
                 row.get("content"),
                 Files(row.path("file"), row.path("reference")),
@@ -77,7 +94,7 @@ class Study:
         """Scores computed elsewhere, by system and item."""
         clips = {(clip.system, clip.item): clip for clip in self.clips}
         for row in read_table(path, ["item"]):
-            system, item = system_of(row), row.text("item")
+            system, item = self.system_of(row), row.text("item")
             clip = clips.get((system, item)) or clips.get(
                 (system, Path(item).with_suffix("").as_posix())
             )
@@ -91,11 +108,9 @@ class Study:
                     clip.values[column + GIVEN] = value
 
 
-def system_of(row: Row) -> str:
-    for column in _SYSTEM_COLUMNS:
-        if column in row.cells:
-            return row.text(column)
-    raise InvalidTableError(f"{row.table} needs a column named system or condition")
+def loosely(name: str) -> str:
+    """Without the differences that typing makes: case, width, spacing and a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def rating_of(row: Row, columns: tuple[str, ...]) -> float | None:

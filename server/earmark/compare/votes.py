@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 
 from earmark.batch.tables import read_table
-from earmark.compare.study import LISTENERS, Clip, Study, system_of
+from earmark.compare.study import LISTENERS, Clip, Study, loosely
 from earmark.errors import InvalidTableError
 
 _REFERENCE_NAMES = {"reference", "ref", "hidden reference", "hidden_reference"}
@@ -16,12 +16,12 @@ _ROUNDING = 0.0051
 
 def add_votes(study: Study, path: Path) -> None:
     votes = [
-        (row.text("listener"), row.text("item"), system_of(row), score)
+        (loosely(row.text("listener")), row.text("item"), study.system_of(row), score)
         for row in read_table(path, ["listener", "item", "score"])
         if (score := row.number("score")) is not None
     ]
     references = {clip.system for clip in study.clips if clip.is_hidden_reference}
-    references |= {system for _, _, system, _ in votes if system.lower() in _REFERENCE_NAMES}
+    references |= {system for _, _, system, _ in votes if loosely(system) in _REFERENCE_NAMES}
     on_reference = [
         (listener, score) for listener, _, system, score in votes if system in references
     ]

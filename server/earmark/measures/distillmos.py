@@ -13,10 +13,11 @@ from earmark.runtime.session import open_session
 
 HOP = 320
 WINDOW_FRAMES = 384
+WIDTH = 200
 
 _WINDOW = WINDOW_FRAMES * HOP
 _STRIDES = ((1, 1), (2, 1), (2, 1), (2, 1), (2, 1), (2, 2))
-_LAYERS, _HEADS, _WIDTH = 7, 8, 200
+_LAYERS, _HEADS = 7, 8
 
 
 class DistillMos:
@@ -79,7 +80,7 @@ def _head(graph: Builder) -> bytes:
         )
         query, key, value = (graph.affine(x, *pair) for pair in zip(weights, biases, strict=True))
         attended = graph.linear(
-            graph.attention(query, key, value, _HEADS, _WIDTH), f"{layer}.self_attn.out_proj"
+            graph.attention(query, key, value, _HEADS, WIDTH), f"{layer}.self_attn.out_proj"
         )
         x = graph.layer_norm(graph.op("Add", x, attended), f"{layer}.norm1")
         fed = graph.linear(

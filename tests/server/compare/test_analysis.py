@@ -68,7 +68,9 @@ def voted(tmp_path, items, ratings=None):
         f"{who},{item},{system},{score}"
         for who, rows in votes.items()
         for item, row in zip(items, rows, strict=True)
-        for system, score in zip(("Reference", "A", "B"), row, strict=True)
+        for system, score in zip(
+            ("Reference", "a." if who == "strict" else "A", "B"), row, strict=True
+        )
     ]
     (tmp_path / "votes.csv").write_text("\n".join(["listener,item,condition,score", *lines]))
     study = Study(clips)
