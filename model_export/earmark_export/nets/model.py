@@ -16,6 +16,8 @@ from earmark_export.nets.state import State
 
 # About the most speech in a training clip. Beyond it, the decoder is told of no more.
 _LONGEST_SPEECH_SECONDS = 8.0
+# Probabilities of speech. Any lower, and some hold music passes for a voice.
+_DOUBTFUL, _SURE = 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class QualityModel(nn.Module):
         blocks = self.norm(self.encoder(audio, state))
         speech_logits = self.speech(blocks)[..., 0]
         # Exactly zero when doubtful, so that no length of silence or music adds up to speech.
-        weights = (speech_logits.detach().sigmoid() * 2.5 - 1).clamp(0, 1)
+        weights = ((speech_logits.detach().sigmoid() - _DOUBTFUL) / (_SURE - _DOUBTFUL)).clamp(0, 1)
         plain, peaky = self.embed(blocks).relu().split(self.config.pooled // 2, dim=2)
         power = (audio * audio).reshape(batch, -1, BLOCK).mean(2, keepdim=True)
         values = torch.cat([plain, peaky * peaky, power], dim=2)
