@@ -4,7 +4,9 @@ from earmark_client.wire import Event, Scores
 
 POOR_BELOW_MOS = 2.5
 RECOVERED_ABOVE_MOS = 2.8
-_START_SECONDS = 1.0
+# An issue must outlast a chunk, since one blemish in clean speech stays in the chunk that long.
+_ISSUE_START_SECONDS = 2.5
+_START_SECONDS = {"poor_quality": 1.0, "dead_air": 1.0}
 _END_SECONDS = 2.0
 
 
@@ -17,24 +19,24 @@ class EventTracker:
 
     def update(self, scores: Scores) -> list[Event]:
         present = set(scores.issues)
-        if scores.chunk is None:
-            # A pause shows nothing about the problems of speech, either way.
-            present |= self._active - {"dead_air"}
-        elif scores.chunk["mos"] < (
-            RECOVERED_ABOVE_MOS if "poor_quality" in self._active else POOR_BELOW_MOS
-        ):
+        threshold = RECOVERED_ABOVE_MOS if "poor_quality" in self._active else POOR_BELOW_MOS
+        if scores.chunk and scores.chunk["mos"] < threshold:
             present.add("poor_quality")
 
-        events, changing = [], {}
-        for name in sorted(present ^ self._active):
-            since, seconds = self._changing.get(name, (scores.start, 0.0))
-            # The chunk outlasts speech, and one word cut off at the end of a turn is no problem.
-            seconds += (scores.end - scores.start) * (scores.speech or name == "dead_air")
-            if round(seconds, 3) >= (_START_SECONDS if name in present else _END_SECONDS):
+        events = []
+        for name in sorted(present | self._active | self._changing.keys()):
+            # A pause shows nothing about the problems of speech, either way.
+            if not scores.speech and name != "dead_air":
+                continue
+            since, seconds = self._changing.pop(name, (scores.start, 0.0))
+            if (name in present) == (name in self._active):
+                continue
+            seconds += scores.end - scores.start
+            needed = _START_SECONDS.get(name, _ISSUE_START_SECONDS)
+            if round(seconds, 3) >= (needed if name in present else _END_SECONDS):
                 events.append(self._toggle(name, since))
             else:
-                changing[name] = since, seconds
-        self._changing = changing
+                self._changing[name] = since, seconds
         return events
 
     def close(self, time: float) -> list[Event]:

@@ -46,3 +46,12 @@ def test_overlapping_chunks_make_one_worst_moment():
         tally.add(scores, 0)
     assert [(m.start, m.end, m.mos) for m in tally.worst[:2]] == [(23, 25, 1.5), (2, 4, 2)]
     assert [m.mos for m in tally.worst[2:]] == [4, 4, 4]
+
+
+def test_an_issue_must_outlast_a_chunk_and_may_do_so_across_pauses():
+    def raised(values):
+        tracker = EventTracker(0)
+        return [e.name for scores in intervals(values, ["echo"]) for e in tracker.update(scores)]
+
+    assert raised([4] * 4) == []
+    assert raised([4] * 3 + [None] * 8 + [4] * 2) == ["echo"]
