@@ -5,7 +5,7 @@ from earmark_client.wire import Event, Scores
 POOR_BELOW_MOS = 2.5
 RECOVERED_ABOVE_MOS = 2.8
 # An issue must outlast a chunk, since one blemish in clean speech stays in the chunk that long.
-_ISSUE_START_SECONDS = 2.5
+_ISSUE_START_SECONDS = 3.0
 _START_SECONDS = {"poor_quality": 1.0, "dead_air": 1.0}
 _END_SECONDS = 2.0
 

@@ -23,9 +23,11 @@ def measure(http):
 
 
 def test_delay_rate_and_length_are_aligned_before_comparing(measure, speech):
-    reference = speech[: 3 * RATE]
-    # Through the resampler once already, so that the trip to 48 kHz takes nothing more away.
-    noisy = soxr.resample(soxr.resample(add_noise(reference, 20), RATE, 15_000), 15_000, RATE)
+    # Both lose the top of the band now, so that the trip to 48 kHz takes nothing more away.
+    reference, noisy = (
+        soxr.resample(soxr.resample(audio, RATE, 15_000), 15_000, RATE)
+        for audio in (speech[: 3 * RATE], add_noise(speech[: 3 * RATE], 20))
+    )
     result = measure(
         "PESQ, stoi,estoi,si-snr",
         soxr.resample(np.pad(noisy, (4000, 999)), RATE, 48_000),

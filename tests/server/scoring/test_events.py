@@ -53,5 +53,5 @@ def test_an_issue_must_outlast_a_chunk_and_may_do_so_across_pauses():
         tracker = EventTracker(0)
         return [e.name for scores in intervals(values, ["echo"]) for e in tracker.update(scores)]
 
-    assert raised([4] * 4) == []
-    assert raised([4] * 3 + [None] * 8 + [4] * 2) == ["echo"]
+    assert raised([4] * 5) == []
+    assert raised([4] * 3 + [None] * 8 + [4] * 3) == ["echo"]
