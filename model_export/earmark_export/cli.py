@@ -81,6 +81,7 @@ def train(
     from earmark_export.training import loop
 
     torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
     config = replace(PRESETS[preset], order=order, front_end=front_end or PRESETS[preset].front_end)
     loop.train(
         work, work / f"{name}.pt", config, loop.Plan(steps, pairs, learning_rate, whole_clips_only)

@@ -37,7 +37,6 @@ class Plan:
 
 def train(work: Path, path: Path, config: Config, plan: Plan) -> None:
     torch.manual_seed(0)
-    torch.set_flush_denormal(True)
     data, test = Dataset(work, "train"), Dataset(work, "test")
     sample = list(data.shards.values())[:100]
     model, saved = checkpoint.load(path) if path.exists() else (_new_model(config, sample), {})
