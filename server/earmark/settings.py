@@ -10,7 +10,7 @@ from earmark.measures.measure import Measuring
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    max_channels: int = 250
+    max_channels: int = 180
     max_uploads: int = 64
     max_upload_mb: int = 4096
     metric_workers: int = 1

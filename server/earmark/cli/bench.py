@@ -15,7 +15,7 @@ _KEEPING_UP_P99_MS = 250
 def bench(
     calls: Annotated[
         list[int] | None,
-        typer.Option(min=1, help="Calls at once. May be repeated.", show_default="1, 160, 250"),
+        typer.Option(min=1, help="Calls at once. May be repeated.", show_default="1, 80, 160, 180"),
     ] = None,
     seconds: Annotated[int, typer.Option(min=1, max=600, help="Length of each round.")] = 15,
     frame_ms: Annotated[int, typer.Option(min=10, max=500)] = 20,
@@ -29,7 +29,7 @@ def bench(
     from earmark.bench import loads
     from earmark.bench.replica import start_replica
 
-    calls = calls or [1, 160, 250]
+    calls = calls or [1, 80, 160, 180]
     flags = (f"--device={device}", f"--model={model}", f"--max-channels={2 * max(calls)}")
     with plain_errors():
         typer.echo(f"Real-time calls, 16 kHz in {frame_ms} ms frames, scored twice a second")
