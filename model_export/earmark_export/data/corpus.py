@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import soundfile
-import soxr
 from numpy.random import Generator
 
-from earmark.audio import SAMPLE_RATE
+from earmark.audio import SAMPLE_RATE, resample
 from earmark.audio.files import audio_files
 from earmark_export.data.dsp import Signal
 
@@ -57,7 +55,7 @@ def read_excerpt(path: Path, rng: Generator, most_seconds: float) -> Signal:
         frames = int(most_seconds * file.samplerate)
         file.seek(int(rng.integers(max(1, file.frames - frames))))
         audio = file.read(frames, dtype="float32", always_2d=True)[:, 0]
-        return soxr.resample(np.ascontiguousarray(audio), file.samplerate, SAMPLE_RATE)
+        return resample(audio, file.samplerate, SAMPLE_RATE)
 
 
 def _split_of(name: str) -> Split:

@@ -12,8 +12,8 @@ import numpy as np
 import soundfile
 from rich.progress import track
 
-from earmark.audio import SAMPLE_RATE
-from earmark_export.data import dsp, shards
+from earmark.audio import SAMPLE_RATE, resample
+from earmark_export.data import shards
 from earmark_export.metrics import METRICS
 from earmark_export.report.held_out import Judged, final_accuracy
 from earmark_export.report.scorer import Scorer, value
@@ -50,7 +50,7 @@ def _teacher_scores(folder: Path, names: Sequence[str], work: Path) -> dict[str,
     known = json.loads(cache.read_text()) if cache.exists() else {}
     for name in track([name for name in names if name not in known], f"Labelling {folder.name}"):
         audio, rate = soundfile.read(folder / name, dtype="float32")
-        audio = dsp.change_speed(audio, rate / SAMPLE_RATE)
+        audio = resample(audio, rate, SAMPLE_RATE)
         scores = quantised_panel(shards.clip_shards(work, "train")[0]).rate(
             Recording(audio), [(0, len(audio))]
         )

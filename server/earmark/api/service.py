@@ -51,17 +51,20 @@ class Drain:
     """Lets open sockets finish before the process stops, up to a deadline."""
 
     def __init__(self) -> None:
-        self.begun = False
         self.sockets = 0
         self._deadline: float | None = None
         self._timeouts: set[asyncio.Timeout] = set()
+
+    @property
+    def begun(self) -> bool:
+        return self._deadline is not None
 
     def check(self) -> None:
         if self.begun:
             raise DrainingError("this replica is shutting down; retry shortly")
 
     def begin(self, seconds: float) -> None:
-        self.begun, self._deadline = True, asyncio.get_running_loop().time() + seconds
+        self._deadline = asyncio.get_running_loop().time() + seconds
         for timeout in self._timeouts:
             if not timeout.expired():
                 timeout.reschedule(self._deadline)

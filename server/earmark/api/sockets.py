@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from fastapi import WebSocket, WebSocketDisconnect
+from fastapi import WebSocket, WebSocketDisconnect, status
 
 from earmark import errors
 from earmark.api.access import KEY_SUBPROTOCOL
@@ -15,7 +15,6 @@ SEND_TIMEOUT_SECONDS = 30
 RESTARTING = 1012
 
 _CLOSE_CODES = {errors.OverloadedError: 1013, errors.InferenceError: 1011}
-_POLICY_VIOLATION = 1008
 _MOST_REASON_BYTES = 123
 
 
@@ -33,7 +32,9 @@ async def conversation(socket: WebSocket) -> AsyncIterator[None]:
             service_of(socket).monitor.errors.labels(error.code).inc()
             await send(socket, wire.Error(code=error.code, message=str(error)))
             reason = f"{error.code}: {error}".encode()[:_MOST_REASON_BYTES].decode(errors="ignore")
-            await socket.close(_CLOSE_CODES.get(type(error), _POLICY_VIOLATION), reason)
+            await socket.close(
+                _CLOSE_CODES.get(type(error), status.WS_1008_POLICY_VIOLATION), reason
+            )
 
 
 async def send(socket: WebSocket, message: wire.Message | wire.Error) -> None:

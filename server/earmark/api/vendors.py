@@ -4,7 +4,7 @@ import asyncio
 import logging
 from contextlib import AsyncExitStack, suppress
 
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 
 from earmark import errors
 from earmark.api import access
@@ -16,7 +16,6 @@ from earmark.telephony.adapter import Adapter, Parsed, Start
 router = APIRouter()
 
 KEY_WAIT_SECONDS = 5
-_POLICY_VIOLATION = 1008
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ async def vendor_stream(socket: WebSocket) -> None:
         except errors.UnauthorisedError as error:
             service.monitor.errors.labels(error.code).inc()
             with suppress(WebSocketDisconnect):
-                await socket.close(_POLICY_VIOLATION, str(error))
+                await socket.close(status.WS_1008_POLICY_VIOLATION, str(error))
         except Exception as error:
             expected = isinstance(error, errors.EarmarkError)
             service.monitor.discarded.labels(getattr(error, "code", errors.EarmarkError.code)).inc()

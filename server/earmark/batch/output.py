@@ -29,7 +29,7 @@ class JsonLines:
     def read(self, text: str) -> Iterator[tuple[Key, str, str]]:
         for line in io.StringIO(text):
             record = Record.model_validate_json(line)
-            yield (record.file, record.reference or ""), record.stamp, line
+            yield record.key, record.stamp, line
 
 
 class Csv:

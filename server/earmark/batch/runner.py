@@ -30,6 +30,10 @@ class Record(FileResult):
     stamp: str
     """Changes with the files, the model or the metrics, so that stale results are redone."""
 
+    @property
+    def key(self) -> Key:
+        return self.file, self.reference or ""
+
 
 @dataclass(frozen=True)
 class Task:

@@ -31,7 +31,7 @@ def gather(study: Study, task: Task, results: Path) -> int:
         results, JsonLines(), list(dict.fromkeys(files for _, files in clips)), task
     )
     with results.open(encoding="utf-8") as lines:
-        records = {(r.file, r.reference or ""): r for r in map(Record.model_validate_json, lines)}
+        records = {r.key: r for r in map(Record.model_validate_json, lines)}
     missing: defaultdict[str, Counter[str]] = defaultdict(Counter)
     discarded: dict[str, int] = {}
     high_band_share = cache(_high_band_share)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import stats
 
 from earmark.compare.study import GIVEN, LISTENERS, Clip
+from earmark.measures import Array
 from earmark.measures.catalogue import FAMILY_OF
-from earmark.measures.graphs import Array
 
 # A bootstrap of fewer items is sure of differences that are not there.
 LEAST_ITEMS = 5

@@ -3,7 +3,7 @@
 import numpy as np
 
 from earmark.audio import Samples
-from earmark.measures.graphs import Array
+from earmark.measures import Array
 
 _ENVELOPE_RATE = 500
 _FINE_SECONDS = 0.03

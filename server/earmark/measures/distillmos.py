@@ -6,8 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.audio import SAMPLE_RATE, Samples
+from earmark.measures import Array
 from earmark.measures.checkpoints import read_checkpoint
-from earmark.measures.graphs import Array, Builder, run
+from earmark.measures.graphs import Builder, run
 from earmark.measures.weights import package_file
 from earmark.runtime.session import open_session
 

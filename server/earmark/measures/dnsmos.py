@@ -7,8 +7,8 @@ import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.audio import SAMPLE_RATE, Samples
-from earmark.measures import sparse_convolution
-from earmark.measures.graphs import Array, cut, run
+from earmark.measures import Array, sparse_convolution
+from earmark.measures.graphs import cut, run
 from earmark.measures.weights import package_file
 
 WINDOW = 144_160

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 
+from earmark.measures import Array
 from earmark.runtime.session import Session, open_session
 
-Array = NDArray[Any]
 Value = str | Array
 Ranks = Mapping[str, int]
 

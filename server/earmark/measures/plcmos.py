@@ -9,7 +9,8 @@ import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.audio import Samples
-from earmark.measures.graphs import Array, cut, run, run_all
+from earmark.measures import Array
+from earmark.measures.graphs import cut, run, run_all
 from earmark.measures.weights import package_file
 
 HOP = 256

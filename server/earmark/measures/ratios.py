@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.errors import UnmeasurableError
-from earmark.measures.graphs import Array
+from earmark.measures import Array
 
 _LIMIT_DB = 100
 _SDR_TAPS = 512

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from earmark.audio import Samples
-from earmark.measures.graphs import Array, run
+from earmark.measures import Array
+from earmark.measures.graphs import run
 from earmark.runtime.session import open_session
 
 # The makers pad to wav2vec 2.0's stride, and do not normalise.

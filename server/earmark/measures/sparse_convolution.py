@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from earmark.measures.graphs import Array
+from earmark.measures import Array
 
 # Unsigned indices need no check for negatives, which lets the loops be vectorised.
 uint32: Any = numba.uint32

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from earmark.audio import Samples
+from earmark.measures import Array
 from earmark.measures.checkpoints import read_checkpoint
-from earmark.measures.graphs import Array, Builder, run
+from earmark.measures.graphs import Builder, run
 from earmark.runtime.session import open_session
 
 _SSL = "feature_extractors.0.ssl_model"

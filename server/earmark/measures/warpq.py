@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from earmark.audio import SAMPLE_RATE, Samples
 from earmark.errors import UnmeasurableError
-from earmark.measures.graphs import Array
+from earmark.measures import Array
 
 _VAD_FRAME = 480
 # In 4 ms frames, as the makers round 0.4 s, 0.2 s and 0.836 s.
