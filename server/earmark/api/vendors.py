@@ -67,6 +67,7 @@ class _VendorCall:
         self._session: Session | None = None
         self._open = True
         self._complained = False
+        self._last_text = ""
 
     async def score(self) -> None:
         async with AsyncExitStack() as self._stack:
@@ -83,10 +84,16 @@ class _VendorCall:
 
     async def _await_key(self) -> None:
         parsed: Parsed = ()
-        with suppress(TimeoutError, errors.UnsupportedFormatError):
+        try:
             async with asyncio.timeout(KEY_WAIT_SECONDS):
                 while not self._trusted and self._open and not parsed:
                     parsed = await self._receive()
+        except TimeoutError:
+            pass
+        except errors.UnsupportedFormatError:
+            # The adapter gave up before the key. If it is there, discard the call and stay on.
+            if access.is_key(self._service.settings, self._last_text.split('"')):
+                raise
         keys = [key for item in parsed if isinstance(item, Start) for key in item.keys]
         if self._open and not self._trusted and not access.is_key(self._service.settings, keys):
             raise errors.UnauthorisedError("a valid API key is needed")
@@ -98,7 +105,8 @@ class _VendorCall:
         try:
             if (data := received.get("bytes")) is not None:
                 return self._adapter.binary(data)
-            return self._adapter.text(received["text"]) if self._open else ()
+            self._last_text = received.get("text") or ""
+            return self._adapter.text(self._last_text) if self._open else ()
         except errors.InvalidMessageError as error:
             self._service.monitor.errors.labels(error.code).inc()
             if not self._complained:

@@ -4,7 +4,7 @@ import json
 
 import httpx
 import pytest
-from support import earmark, ended, served
+from support import earmark, ended, eventually, served
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
@@ -139,3 +139,21 @@ def test_keys_never_reach_the_logs():
         results, log = process.communicate(timeout=30)
     assert json.loads(results)["stream_id"] == "logged"
     assert KEY not in results + log
+
+
+def test_a_key_sent_with_an_unsupported_format_does_not_hang_up(locked):
+    def first_message(key):
+        variables = {"api_key": key}
+        return json.dumps(
+            {"event": "MEDIA_START", "format": "g729", "channel_variables": variables}
+        )
+
+    with connect(f"ws{locked[4:]}/v1/asterisk") as socket:
+        socket.send(first_message(KEY))
+        counted = 'discarded_streams_total{code="unsupported_format"} 1.0'
+        eventually(lambda: counted in httpx.get(f"{locked}/metrics", headers=BEARER).text)
+        assert socket.ping().wait(30)
+    with connect(f"ws{locked[4:]}/v1/asterisk") as socket:
+        socket.send(first_message("wrong"))
+        with pytest.raises(ConnectionClosedError, match="1008"):
+            socket.recv(10)
