@@ -13,7 +13,8 @@ from earmark.audio import SAMPLE_RATE, resample
 from earmark.audio.files import audio_files
 from earmark_export.data.dsp import Signal
 
-Split = Literal["train", "test"]
+Split = Literal["train", "test", "calibration"]
+"""Calibration clips are made from the training sources, but never trained on."""
 
 _HOLD_OUT_ONE_IN = 8
 
@@ -34,6 +35,7 @@ class Corpus:
         music: Sequence[Path] = (),
         test_speech: Sequence[Path] = (),
     ) -> "Corpus":
+        split = "test" if split == "test" else "train"
         folders = [(root.name, _speakers(root, split)) for root in speech]
         if split == "test":
             folders += [(root.name, [audio_files(root)]) for root in test_speech]
@@ -48,6 +50,12 @@ class Corpus:
                 f"one speaker folder and one noise file in {_HOLD_OUT_ONE_IN} go to the test split"
             )
         return corpus
+
+    @classmethod
+    def of_noise(cls, split: Split, noise: Sequence[Path]) -> "Corpus":
+        if not (files := _split_files(noise, split)):
+            raise ValueError(f"none of the noise files falls in the {split} split")
+        return cls([], files, [])
 
 
 def read_excerpt(path: Path, rng: Generator, most_seconds: float) -> Signal:

@@ -19,17 +19,17 @@ FAULTS = {
 _LEAST_SPEECH_BLOCKS = 10
 
 
-def chunk_faults(tracks: Signal, speech: Signal, end: int) -> Signal:
-    """For the chunk ending at block `end`: 1 if audible, 0 if absent, NaN if in between."""
-    window = slice(max(0, end - CHUNK_BLOCKS), end)
-    if speech[window].sum() < _LEAST_SPEECH_BLOCKS:
-        return np.full(len(FAULTS), np.nan, np.float32)
-    spoken = tracks[window][speech[window]]
-    mean = dict(zip(TRACKS, spoken.mean(axis=0), strict=True))
-    rms = dict(zip(TRACKS, np.sqrt(np.mean(spoken**2, axis=0)), strict=True))
+def chunk_faults(tracks: Signal, speech: Signal) -> Signal:
+    """For the chunk ending with each block: 1 if audible, 0 if absent, NaN if in between."""
+    age = np.arange(len(speech))[:, None] - np.arange(len(speech))
+    spoken = (age >= 0) & (age < CHUNK_BLOCKS) & speech
+    count = spoken.sum(axis=1)
+    weights = spoken / count[:, None].clip(1)
+    mean = dict(zip(TRACKS, (weights @ tracks).T, strict=True))
+    rms = dict(zip(TRACKS, np.sqrt(weights @ tracks**2).T, strict=True))
     strengths = {
         "noise": np.hypot(rms["noise"], rms["talker"]),
-        "packet_loss": mean["loss"] * len(spoken) / BLOCKS_PER_SECOND,
+        "packet_loss": mean["loss"] * count / BLOCKS_PER_SECOND,
         "clipping": rms["clipping"],
         "echo": mean["echo"],
         "reverb": mean["reverb"],
@@ -38,13 +38,12 @@ def chunk_faults(tracks: Signal, speech: Signal, end: int) -> Signal:
     }
     # A suppressor hides an unknown part of the noise, and a warp's splices sound like loss.
     unclear = {
-        "noise": mean["suppressor"] > 0 and strengths["noise"] > 0,
+        "noise": (mean["suppressor"] > 0) & (strengths["noise"] > 0),
         "packet_loss": mean["warp"] > 0,
     }
-    labels = [
-        np.nan
-        if unclear.get(name) or absent < strengths[name] < audible
-        else strengths[name] >= audible
-        for name, (absent, audible) in FAULTS.items()
-    ]
-    return np.array(labels, np.float32)
+    labels = []
+    for name, (absent, audible) in FAULTS.items():
+        unknown = (absent < strengths[name]) & (strengths[name] < audible)
+        unknown |= unclear.get(name, False) | (count < _LEAST_SPEECH_BLOCKS)
+        labels.append(np.where(unknown, np.nan, strengths[name] >= audible))
+    return np.stack(labels, axis=1).astype(np.float32)

@@ -21,10 +21,9 @@ _FEATURE_FRAMES_POOLED = 10
 
 def label(folder: Path, split: Split, workers: int, cheap_only: bool = False) -> None:
     paths = shards.clip_shards(folder, split)
-    missing = [path for path in paths if not shards.labels_path(path).exists()]
-    shards.run_jobs(
-        partial(_write_labels, paths[0], split, cheap_only), missing, workers, f"Labelling {split}"
-    )
+    if missing := [path for path in paths if not shards.labels_path(path).exists()]:
+        work = partial(_write_labels, paths[0], split, cheap_only)
+        shards.run_jobs(work, missing, workers, f"Labelling {split}")
 
 
 @cache
@@ -71,7 +70,7 @@ def _write_labels(calibration_shard: Path, split: Split, cheap_only: bool, path:
         scores = panel.rate(
             recording,
             [(start * BLOCK, end * BLOCK) for start, end in spans],
-            rng if split == "train" else None,
+            None if split == "test" else rng,
         )
         has_speech = [speech[start:end].sum() >= _LEAST_SPEECH_BLOCKS for start, end in spans]
         features = panel.frame_features(recording)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 from rich.progress import track
@@ -21,7 +21,7 @@ from earmark_export.data.sources import draw_source
 PAIRS_PER_SHARD = 14
 """Neighbouring clips share a source, so that training can compare them."""
 
-_SECONDS = {"train": (4, 8, 6, 4, 10, 8, 6, 4), "test": (8, 10, 6, 10)}
+_SECONDS, _TEST_SECONDS = (4, 8, 6, 4, 10, 8, 6, 4), (8, 10, 6, 10)
 # Clips without speech need no teachers, so they are cheap, and some shards hold little else.
 _RATED_PAIRS, _RATED_PAIRS_IF_SPARSE, _SPARSE_ONE_IN = 12, 1, 7
 _SPARE_SECONDS = 2
@@ -74,8 +74,9 @@ def _to_pcm(audio: Signal) -> Signal:
 
 def _write_clips(corpus: Corpus, split: Split, path: Path) -> None:
     number = shard_number(path)
-    rng = np.random.default_rng([split == "test", number])
-    length = _SECONDS[split][number % len(_SECONDS[split])] * SAMPLE_RATE
+    rng = np.random.default_rng([get_args(Split).index(split), number])
+    lengths = _TEST_SECONDS if split == "test" else _SECONDS
+    length = lengths[number % len(lengths)] * SAMPLE_RATE
     sparse = split == "train" and (number + 1) % _SPARSE_ONE_IN == 0
     rated_pairs = _RATED_PAIRS_IF_SPARSE if sparse else _RATED_PAIRS
     clips, folders = [], []

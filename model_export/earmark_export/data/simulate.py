@@ -17,8 +17,8 @@ from earmark_export.data.sources import NOMINAL_RMS, speech_activity
 
 # In the order applied, with how often each is drawn. The last two move time, so only one is used.
 CHAIN: dict[Damage, float] = {
-    acoustic.room: 7,
-    acoustic.competing_talker: 6,
+    acoustic.room: 10,
+    acoustic.competing_talker: 7,
     acoustic.noise: 21,
     acoustic.echo: 10,
     device.colouring: 3,
@@ -26,7 +26,8 @@ CHAIN: dict[Damage, float] = {
     device.distortion: 5,
     processing.suppressor: 3,
     processing.vocoder: 3,
-    processing.neural_codec: 0.8,
+    processing.parametric_vocoder: 4,
+    processing.neural_codec: 2.5,
     device.band_limit: 3,
     codecs.codec: 10,
     codecs.telephone: 0,

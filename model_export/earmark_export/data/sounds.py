@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy import signal
 
 from earmark.audio import SAMPLE_RATE
 from earmark_export.data import dsp
@@ -15,6 +16,8 @@ _DTMF_HZ = ((697, 770, 852, 941), (1209, 1336, 1477, 1633))
 def noise(corpus: Corpus, rng: Generator, length: int) -> Signal:
     if rng.random() < 0.3:
         return _synthetic_noise(rng, length)
+    if rng.random() < 0.12:
+        return _knocks(rng, length)
     audio = read_excerpt(corpus.noise[rng.integers(len(corpus.noise))], rng, 12)
     audio = dsp.change_speed(audio, dsp.log_uniform(rng, 0.7, 1.4))
     audio = np.resize(np.roll(audio, rng.integers(len(audio))), length)
@@ -91,6 +94,22 @@ def _synthetic_noise(rng: Generator, length: int) -> Signal:
     if rng.random() < 0.15:
         mains = 2 * np.pi * rng.choice([50, 60]) * np.arange(length) / SAMPLE_RATE
         audio += 3 * dsp.rms(audio) * np.tanh(rng.uniform(1, 20) * (np.sin(mains) + 0.3))
+    return audio
+
+
+def _knocks(rng: Generator, length: int) -> Signal:
+    """Keys, dishes, steps and rain: short sounds that ring and die away."""
+    audio = _synthetic_noise(rng, length)
+    audio *= dsp.from_db(rng.uniform(-50, -20)) / dsp.rms(audio)
+    for _ in range(rng.integers(1, 4)):
+        seconds = np.arange(SAMPLE_RATE // 4) / SAMPLE_RATE
+        modes = np.exp(rng.uniform(np.log(100), np.log(7000), rng.integers(1, 8)))
+        ring = np.sin(2 * np.pi * np.outer(modes, seconds)).mean(0) * rng.random()
+        ring += dsp.random_equaliser(rng.standard_normal(len(seconds)), rng, 8) * rng.random() ** 2
+        ring *= np.exp(-seconds / dsp.log_uniform(rng, 0.003, 0.08))
+        struck = rng.random(length) < dsp.log_uniform(rng, 1, 20) / SAMPLE_RATE
+        strikes = struck * rng.lognormal(0, 0.5, length)
+        audio += signal.oaconvolve(strikes, ring / np.abs(ring).max())[:length]
     return audio
 
 

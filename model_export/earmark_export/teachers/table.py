@@ -24,11 +24,11 @@ class Teacher:
 
 TEACHERS = (
     Teacher(("distillmos", "distillmos_unpadded"), networks.DistillMos),
-    Teacher(("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"), networks.P835, share=0.25),
+    Teacher(("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"), networks.P835),
     Teacher(("dnsmos_p808",), networks.P808, cheap=True),
     Teacher(("plcmos",), networks.Plcmos, cheap=True),
     Teacher(("pesq",), reference.Pesq, cheap=True),
-    Teacher(("stoi",), reference.Stoi, share=0.5),
+    Teacher(("stoi",), reference.Stoi, share=0.25),
     Teacher(("si_snr",), reference.SiSnr, cheap=True),
 )
 

@@ -32,7 +32,8 @@ def room(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
 
 
 def noise(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
-    kind = rng.choice(["noise", "babble", "music"], p=[0.8, 0.15, 0.05])
+    kinds = {"noise": sounds.noise, "music": sounds.music, "machine": sounds.machine}
+    kind = rng.choice([*kinds, "babble"], p=[0.72, 0.05, 0.08, 0.15])
     if kind == "babble":
         voices = [draw_talk(corpus, rng, len(audio))[0] for _ in range(4)]
         added = sum(
@@ -40,16 +41,16 @@ def noise(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
         )
         added = room(np.asarray(added), rng, corpus).audio
     else:
-        added = (sounds.noise if kind == "noise" else sounds.music)(corpus, rng, len(audio))
+        added = kinds[kind](corpus, rng, len(audio))
     snr_db = rng.uniform(-10, 5) if rng.random() < 0.14 else rng.uniform(5, 46)
-    return _mix(audio, added, snr_db, "noise", str(kind))
+    return mix(audio, added, snr_db, "noise", str(kind))
 
 
 def competing_talker(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
     voice = draw_talk(corpus, rng, len(audio))[0]
     if rng.random() < 0.3:
         voice = room(voice, rng, corpus).audio
-    return _mix(audio, voice, rng.uniform(3, 48), "talker", "talker")
+    return mix(audio, voice, rng.uniform(3, 48), "talker", "talker")
 
 
 def echo(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
@@ -73,7 +74,7 @@ def echo(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
     return Outcome(mixed, settings, dict(heard_as))
 
 
-def _mix(audio: Signal, added: Signal, snr_db: float, track: str, kind: str) -> Outcome:
+def mix(audio: Signal, added: Signal, snr_db: float, track: str, kind: str) -> Outcome:
     level = dsp.active_rms(audio)
     added = added * (level * dsp.from_db(-snr_db) / dsp.rms(added))
     # Rumble counts for little: it is neither heard nor sent.

@@ -24,6 +24,7 @@ _FFMPEG = {
     "g723_1": (8000, "g723_1", "-c:a g723_1 -b:a 6300"),
     "g726_16k": (8000, "wav", "-c:a g726 -b:a 16k"),
     "codec2": (8000, "codec2", "-c:a libcodec2 -mode 3200"),
+    "codec2_low": (8000, "codec2", "-c:a libcodec2 -mode 1300"),
     "aac": (16_000, "nut", "-c:a aac -aac_coder fast -b:a 20k"),
 }
 # Sample rate, format and subtype for libsndfile.

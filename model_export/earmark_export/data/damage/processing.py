@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from earmark.audio import SAMPLE_RATE
 from earmark_export import neural_codecs
-from earmark_export.data import dsp
+from earmark_export.data import dsp, world
 from earmark_export.data.corpus import Corpus
 from earmark_export.data.damage.outcome import Outcome
 from earmark_export.data.dsp import Signal
@@ -42,6 +42,21 @@ def vocoder(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
         estimate = dsp.stft(audio, size)
     settings = {"blur": blur, "rounds": rounds, "kept_hertz": int(kept_hertz)}
     return Outcome(audio, settings, {"vocoder": 1.0})
+
+
+def parametric_vocoder(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
+    """Speech made anew from its pitch and envelope, as by low-rate codecs and statistical TTS."""
+    pitch, envelope, aperiodicity = world.analyse(audio)
+    severity = rng.random() ** 1.5
+    blur = (0.1 + 2.5 * severity * rng.random(), 0.1 + 14 * severity * rng.random())
+    coding_error = ndimage.gaussian_filter(rng.standard_normal(envelope.shape), (1, 12))
+    coding_error *= 1.2 * severity * rng.random() / coding_error.std()
+    envelope = np.exp(ndimage.gaussian_filter(np.log(envelope), blur) + coding_error)
+    pitch = pitch * np.exp(rng.normal(0, 0.04 * severity * rng.random(), len(pitch)))
+    # From buzzy to hoarse.
+    aperiodicity = aperiodicity ** np.exp(rng.normal(0, 0.2 + severity))
+    made = dsp.fit(world.synthesise(world.Voice(pitch, envelope, aperiodicity)), len(audio))
+    return Outcome(made * dsp.rms(audio) / dsp.rms(made), {"severity": severity}, {"vocoder": 1.0})
 
 
 def neural_codec(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
