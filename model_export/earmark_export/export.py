@@ -23,7 +23,6 @@ COLUMNS = [
     *(f"speech.{name}" for name in ("chunk", "prefix", "densest")),
     *(f"level.{name}" for name in ("chunk", "prefix")),
 ]
-_INTERVAL = (0.1, 0.9)
 
 
 class StreamingStep(nn.Module):
@@ -38,18 +37,31 @@ class StreamingStep(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         state = State(flat_state)
         output = self.model(audio, report_at, state)
-        bounds = self.model.decoder.quantiles(
-            output.logits.flatten(0, 1), METRICS.index("mos"), torch.tensor(_INTERVAL)
-        )
-        bounds = bounds.reshape(*report_at.shape, len(RESOLUTIONS) * len(_INTERVAL))
         parts = [
             output.scores.flatten(2),
-            bounds,
+            self.model.mos_interval(output).flatten(2),
             output.fault_logits.sigmoid(),
             output.speech,
             output.level,
         ]
         return torch.cat(parts, dim=2), state.flatten()
+
+
+def to_onnx(module: nn.Module, inputs: dict[str, Tensor], axes: dict[str, dict[int, str]]) -> bytes:
+    """`axes` names the axes that vary, for each input and then each output."""
+    graph = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            graph,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=[name for name in axes if name not in inputs],
+            dynamic_axes=axes,
+            opset_version=18,
+            dynamo=False,
+        )
+    return graph.getvalue()
 
 
 @torch.no_grad()
@@ -59,27 +71,20 @@ def export(model: QualityModel, folder: Path, name: str) -> None:
     step = StreamingStep(model).eval()
     audio, report_at = torch.zeros(2, 7 * BLOCK), torch.tensor([[1, 3, 7]] * 2)
     state = torch.zeros_like(step(audio, report_at, None)[1])
-    graph = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            step,
-            (audio, report_at, state),
-            graph,  # type: ignore[arg-type]
-            input_names=["audio", "report_at", "state"],
-            output_names=["readings", "next_state"],
-            dynamic_axes={
-                "audio": {0: "streams", 1: "samples"},
-                "report_at": {0: "streams", 1: "reports"},
-                "state": {0: "streams"},
-                "readings": {0: "streams", 1: "reports"},
-                "next_state": {0: "streams"},
-            },
-            opset_version=18,
-            dynamo=False,
-        )
+    graph = to_onnx(
+        step,
+        {"audio": audio, "report_at": report_at, "state": state},
+        {
+            "audio": {0: "streams", 1: "samples"},
+            "report_at": {0: "streams", 1: "reports"},
+            "state": {0: "streams"},
+            "readings": {0: "streams", 1: "reports"},
+            "next_state": {0: "streams"},
+        },
+    )
     manifest = Manifest(
         name=name,
-        sha256=hashlib.sha256(graph.getvalue()).hexdigest(),
+        sha256=hashlib.sha256(graph).hexdigest(),
         sample_rate=SAMPLE_RATE,
         block=BLOCK,
         chunk_seconds=CHUNK_BLOCKS / BLOCKS_PER_SECOND,
@@ -91,5 +96,5 @@ def export(model: QualityModel, folder: Path, name: str) -> None:
         ),
     )
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "model.onnx").write_bytes(graph.getvalue())
+    (folder / "model.onnx").write_bytes(graph)
     (folder / "manifest.json").write_text(manifest.model_dump_json(indent=1) + "\n")

@@ -26,12 +26,12 @@ def network():
 def assert_onnx_in_steps_equals_pytorch_whole(model, network, ends):
     with torch.no_grad():
         expected = StreamingStep(network)(torch.from_numpy(AUDIO), torch.tensor([ends]), None)[0][0]
-    state = model.new_state()[None]
+    slots = model.slots.take(1)
     for start, end, wanted in zip([0, *ends], ends, expected.numpy(), strict=False):
-        readings, state = model.run(
-            AUDIO[:, start * BLOCK : end * BLOCK], np.array([[end - start]]), state
-        )
+        audio = AUDIO[:, start * BLOCK : end * BLOCK]
+        readings = model.step(audio, np.array([[end - start]]), slots)
         assert readings[0, 0] == pytest.approx(wanted, abs=0.01)
+    model.slots.release(slots)
 
 
 @given(st.lists(st.integers(1, 200), min_size=1, max_size=12, unique=True).map(sorted))
@@ -45,6 +45,16 @@ def test_a_fresh_export_equals_pytorch(tmp_path, order):
     network = QualityModel(replace(Config(), order=order)).eval()
     export(network, tmp_path, "fresh")
     assert_onnx_in_steps_equals_pytorch_whole(Model(tmp_path, "cpu"), network, [3, 50, 120])
+
+
+def test_a_checkpoint_of_version_0_1_still_opens(tmp_path, network):
+    saved = torch.load(SHIPPED_MODEL / "checkpoint.pt")
+    saved["model"] = {
+        n: x for n, x in saved["model"].items() if not n.endswith(("rest", "widening"))
+    }
+    torch.save(saved, tmp_path / "old.pt")
+    opened = checkpoint.load(tmp_path / "old.pt")[0].state_dict()
+    assert all(torch.equal(opened[name], weights) for name, weights in saved["model"].items())
 
 
 def test_the_graph_has_no_control_flow_or_transform_nodes():

@@ -92,7 +92,5 @@ def test_alignment_removes_a_delay():
 def test_a_barely_audible_fault_is_left_unlabelled(gain, label):
     tracks = np.zeros((80, len(TRACKS)))
     tracks[40:, TRACKS.index("echo")] = gain
-    early, late = (
-        chunk_faults(tracks, np.ones(80, bool), end)[list(FAULTS).index("echo")] for end in (40, 80)
-    )
+    early, late = chunk_faults(tracks, np.ones(80, bool))[[39, 79], list(FAULTS).index("echo")]
     np.testing.assert_equal([early, late], [0, label])

@@ -10,7 +10,7 @@ from earmark_export.data import BLOCK, shards
 from earmark_export.data.damage.outcome import TRACKS
 from earmark_export.metrics import METRICS, MOS_BLEND
 from earmark_export.nets.model import PRESETS, Config
-from earmark_export.training import checkpoint, loop
+from earmark_export.training import calibration, checkpoint, loop
 from earmark_export.training.dataset import load_shard
 
 BLOCKS, CLIPS = 60, 6
@@ -33,7 +33,7 @@ def work(tmp_path):
         "speech": np.ones((CLIPS, BLOCKS), bool),
         "tracks": np.zeros((CLIPS, BLOCKS, len(TRACKS)), np.float32),
     }
-    for split in ("train", "test"):
+    for split in ("train", "test", "calibration"):
         (tmp_path / split).mkdir()
         shards.save(tmp_path / split / "00000.clips.npz", clips)
         shards.save(tmp_path / split / "00000.labels.npz", labels)
@@ -55,6 +55,30 @@ def test_training_resumes_and_learns_despite_missing_labels(work):
         mos = model.score_clips(clips.samples, clips.report_at).scores[:, -1, 1, 0]
     assert progress["step"] == 120
     assert mos[::2].min() > mos[1::2].max() + 1
+
+
+def test_calibration_stretches_an_interval_that_misses(work):
+    loop.train(work, work / "model.pt", SMALL, loop.Plan(steps=120, pairs=2, learning_rate=0.01))
+    model, clips = checkpoint.load(work / "model.pt")[0], load_shard(work / "test/00000.clips.npz")
+    model.widening *= 0.01
+
+    def width():
+        with torch.no_grad():
+            return (
+                model.mos_interval(model.score_clips(clips.samples, clips.report_at)).diff().mean()
+            )
+
+    before = width()
+    calibration.calibrate(model, work)
+    assert width() > 5 * before
+
+
+def test_a_borrowed_encoder_is_not_changed(work):
+    loop.train(work, work / "first.pt", SMALL, loop.Plan(steps=2, pairs=1))
+    loop.train(work, work / "second.pt", SMALL, loop.Plan(3, 1, encoder_from=work / "first.pt"))
+    first, second = (checkpoint.load(work / name)[0] for name in ("first.pt", "second.pt"))
+    torch.testing.assert_close(first.encoder.state_dict(), second.encoder.state_dict())
+    assert not torch.equal(first.embed.weight, second.embed.weight)
 
 
 @pytest.mark.parametrize("variant", ["unconditioned", "whole clips", "paper"])

@@ -21,15 +21,19 @@ def _convolution(inputs: int, outputs: int, kernel: tuple[int, int], time_stride
 
 
 class CausalLayer(nn.Module):
+    rest: Tensor
+    """What the layer hears in digital silence. Its state counts from there."""
+
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
         self._width, self._dilation = width, dilation
+        self.register_buffer("rest", torch.zeros(width))
         self.norm = nn.LayerNorm(width)
         self.mix = nn.Sequential(nn.Linear(3 * width, width), nn.ReLU(), nn.Linear(width, width))
 
     def forward(self, blocks: Tensor, state: State) -> Tensor:
         gap, now = self._dilation, self.norm(blocks)
-        seen = state.with_past(now, 2 * gap, self._width)
+        seen = state.with_past(now - self.rest, 2 * gap, self._width) + self.rest
         return blocks + self.mix(torch.cat([seen[:, : -2 * gap], seen[:, gap:-gap], now], dim=2))
 
 
@@ -49,6 +53,23 @@ class CausalEncoder(nn.Module):
         self.layers = nn.ModuleList(CausalLayer(width, dilation) for dilation in _DILATIONS)
 
     def forward(self, audio: Tensor, state: State) -> Tensor:
+        blocks = self._describe(audio, state)
+        for layer in self.layers:
+            blocks = layer(blocks, state)
+        return blocks
+
+    @torch.no_grad()
+    def settle(self) -> None:
+        """Make a new stream the same as one that has heard only silence, after weights change."""
+        training = self.training
+        blocks = self.eval()._describe(torch.zeros(1, BLOCK), State())
+        for layer in self.layers:
+            assert isinstance(layer, CausalLayer)
+            layer.rest = layer.norm(blocks)[0, 0]
+            blocks = layer(blocks, State())
+        self.train(training)
+
+    def _describe(self, audio: Tensor, state: State) -> Tensor:
         spectrum, waveform, echo = self.front_end(audio, state)
         batch = audio.shape[0]
         spectrum = state.with_past(spectrum, _SPECTRUM_CONTEXT, 3 * BANDS)
@@ -66,7 +87,4 @@ class CausalEncoder(nn.Module):
             later.amax(2, keepdim=True) * 2,
             later.mean(2, keepdim=True) * 2,
         ]
-        blocks = self.join(torch.cat(parts, dim=2))
-        for layer in self.layers:
-            blocks = layer(blocks, state)
-        return blocks
+        return self.join(torch.cat(parts, dim=2))

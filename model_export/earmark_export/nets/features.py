@@ -103,7 +103,7 @@ def _waveform(wave: Tensor, before: Tensor, state: State) -> Tensor:
     longer = torch.cat([before[..., -4:], wave], dim=2)
     treble = wave + longer[..., :-4] - 2 * longer[..., 2:-2]
     peaks = torch.cat([wave.amax(2, keepdim=True), wave.amin(2, keepdim=True)], dim=2) ** 2
-    peak_levels = state.with_past(_log(peaks), 1, 2)
+    peak_levels = state.with_past(_log(peaks) - _LOG_FLOOR, 1, 2)
     # A limiter holds the peak of one hop exactly at that of the last.
     steadiness = ((peak_levels[:, 1:] - peak_levels[:, :-1]).abs() + 0.003).log() * 0.5 + 1.5
     square = wave * wave
@@ -116,7 +116,7 @@ def _waveform(wave: Tensor, before: Tensor, state: State) -> Tensor:
     )
     levels = _log(pieces.mean(3))
     level = levels[..., :1]
-    crests = (peak_levels[:, 1:] - level).clamp(min=-0.5) * 3 - 1
+    crests = (peak_levels[:, 1:] + _LOG_FLOOR - level).clamp(min=-0.5) * 3 - 1
     dips = _log(pieces.amin(3)) - levels
     click = (_log(pieces[:, :, 1:].amax(3)) - levels[..., 1:]) * 6 - 1
     return torch.cat([levels + 2, crests, steadiness, flatness, dips * 2, click], dim=2)

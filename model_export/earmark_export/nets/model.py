@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from earmark_export.data import BLOCK
 from earmark_export.data.diagnosis import FAULTS
+from earmark_export.metrics import METRICS, RESOLUTIONS
 from earmark_export.nets.decoder import Decoder, Order
 from earmark_export.nets.encoder import CausalEncoder
 from earmark_export.nets.pooling import pool
@@ -18,6 +19,8 @@ from earmark_export.nets.state import State
 _LONGEST_SPEECH_SECONDS = 8.0
 # Probabilities of speech. Any lower, and some hold music passes for a voice.
 _DOUBTFUL, _SURE = 0.7, 0.9
+
+INTERVAL = (0.1, 0.9)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,19 @@ class Output(NamedTuple):
     """dBFS of the speech in the chunk and in the prefix."""
 
 
+def _ends_in_sound(samples: Tensor) -> Tensor:
+    """0 for blocks that end in digital silence or dither.
+
+    Silence after speech then changes nothing, and a dropout counts once the speech resumes.
+    """
+    tail = samples[..., -BLOCK // 10 :]
+    return ((tail.amax(2) - tail.amin(2)) * 32768 - 2).clamp(0, 1)
+
+
 class QualityModel(nn.Module):
+    widening: Tensor
+    """Per resolution: the stretch of `mos`'s interval, and its extra stretch for little speech."""
+
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
@@ -75,6 +90,7 @@ class QualityModel(nn.Module):
             config.order,
         )
         self.faults = nn.Linear(config.decoder_width, len(FAULTS))
+        self.register_buffer("widening", torch.tensor([[1.0, 0.0]] * len(RESOLUTIONS)))
 
     def forward(self, audio: Tensor, report_at: Tensor, state: State) -> Output:
         batch, reports = report_at.shape
@@ -82,8 +98,10 @@ class QualityModel(nn.Module):
         speech_logits = self.speech(blocks)[..., 0]
         # Exactly zero when doubtful, so that no length of silence or music adds up to speech.
         weights = ((speech_logits.detach().sigmoid() - _DOUBTFUL) / (_SURE - _DOUBTFUL)).clamp(0, 1)
+        samples = audio.reshape(batch, -1, BLOCK)
+        weights = weights * _ends_in_sound(samples)
         plain, peaky = self.embed(blocks).relu().split(self.config.pooled // 2, dim=2)
-        power = (audio * audio).reshape(batch, -1, BLOCK).mean(2, keepdim=True)
+        power = (samples * samples).mean(2, keepdim=True)
         values = torch.cat([plain, peaky * peaky, power], dim=2)
         pooled = pool(values, weights, report_at, self.config.pooled + 1, state)
 
@@ -105,6 +123,16 @@ class QualityModel(nn.Module):
         logits, scores, faults = (x.reshape(batch, reports, *x.shape[1:]) for x in per_report)
         speech = torch.cat([speech, pooled.densest_speech[..., None]], dim=2)
         return Output(blocks, speech_logits, logits, scores, faults, speech, level[..., 0])
+
+    def mos_interval(self, output: Output) -> Tensor:
+        """Batch, reports, resolutions, then the low and the high bound."""
+        mos = METRICS.index("mos")
+        bounds = self.decoder.quantiles(output.logits.flatten(0, 1), mos, torch.tensor(INTERVAL))
+        centre = output.scores[..., mos, None]
+        heard = output.speech[..., [0, 1, 1], None].clamp(max=_LONGEST_SPEECH_SECONDS)
+        stretch = self.widening[:, :1] + self.widening[:, 1:] / (heard + 0.5)
+        bounds = bounds.reshape(*centre.shape[:3], len(INTERVAL))
+        return (centre + (bounds - centre) * stretch).clamp(1, 5)
 
     def score_clips(self, audio: Tensor, report_at: Tensor) -> Output:
         """From the start of each clip, with no report hearing past its own time."""

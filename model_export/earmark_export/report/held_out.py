@@ -152,9 +152,10 @@ def interval_table(clips: Sequence[TestClip]) -> Table:
 def issues_table(clips: Sequence[TestClip]) -> Table:
     outcomes: dict[str, list[tuple[bool, float]]] = {}
     for clip in clips:
+        faults = chunk_faults(clip.tracks, clip.speech)
         for moment in clip.result.timeline[3::2]:
             end = round(moment.end * BLOCKS_PER_SECOND)
-            truths = dict(zip(FAULTS, chunk_faults(clip.tracks, clip.speech, end), strict=True))
+            truths = dict(zip(FAULTS, faults[end - 1], strict=True))
             if np.isnan(list(truths.values())).all():
                 continue
             truths["low_bandwidth"] = truths.pop("below_wideband")

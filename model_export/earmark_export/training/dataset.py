@@ -1,6 +1,6 @@
 """Labelled shards in memory, and batches drawn from them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +8,13 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from earmark_export.data import CHUNK_BLOCKS, shards
+from earmark_export.data import BLOCKS_PER_SECOND, CHUNK_BLOCKS, shards
 from earmark_export.data.corpus import Split
 from earmark_export.data.diagnosis import chunk_faults
 from earmark_export.data.dsp import Signal
 from earmark_export.metrics import METRICS, with_mos
+
+_TWIN_SHARE = 0.2
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Clips:
     scores: Tensor
     """Clips, reports, resolutions, metrics."""
     faults: Tensor
+    """Clips, blocks, faults: of the chunk that ends there."""
     speech: Tensor
     tracks: Tensor
     disturbance: Tensor
@@ -32,7 +35,7 @@ class Clips:
     def __len__(self) -> int:
         return len(self.audio)
 
-    def __getitem__(self, rows: slice) -> "Clips":
+    def __getitem__(self, rows: list[int]) -> "Clips":
         return Clips(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @staticmethod
@@ -44,6 +47,17 @@ class Clips:
     @property
     def samples(self) -> Tensor:
         return self.audio / 32768
+
+    def with_more_reports(self, count: int, rng: Generator) -> "Clips":
+        """The faults and the forecast are known at every block, with no teacher to pay."""
+        ends = rng.integers(BLOCKS_PER_SECOND, self.speech.shape[1] + 1, (len(self), count))
+        scores = self.scores[:, -1:].repeat(1, count, 1, 1)
+        scores[:, :, :-1] = torch.nan
+        return replace(
+            self,
+            report_at=torch.cat([torch.from_numpy(ends), self.report_at], dim=1),
+            scores=torch.cat([scores, self.scores], dim=1),
+        )
 
 
 def load_shard(path: Path) -> Clips:
@@ -61,10 +75,7 @@ def load_shard(path: Path) -> Clips:
     prefix = np.where(start == 0, rated, np.nan)
     scores = np.stack([chunk, prefix, np.broadcast_to(rated[:, -1:], rated.shape)], axis=2)
     report_at = np.resize(spans[..., 1], (len(speech), spans.shape[1]))
-    faults = [
-        [chunk_faults(t, s, e) for e in ends]
-        for t, s, ends in zip(tracks[: len(spans)], speech, report_at, strict=False)
-    ]
+    faults = [chunk_faults(tracks[row], speech[row]) for row in range(len(spans))]
     arrays = (
         clips["audio"],
         report_at,
@@ -101,5 +112,8 @@ class Dataset:
         parts = []
         for index in rng.integers(len(alike), size=pairs):
             first = 2 * int(rng.integers(len(alike[index]) // 2))
-            parts.append(alike[index][first : first + 2])
+            # Twins differ only by augmentation, and must score alike.
+            second = first if rng.random() < _TWIN_SHARE else first + 1
+            rows = [first, second] if rng.random() < 0.5 else [first + 1, second ^ 1]
+            parts.append(alike[index][rows])
         return Clips.join(parts)

@@ -7,24 +7,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from rich import print
 from rich.progress import track
-from torch import Tensor, nn
 
-from earmark_export.data import dsp
 from earmark_export.metrics import METRICS
-from earmark_export.nets.features import BANDS, HOP, FrontEnd, band_matrix
+from earmark_export.nets.encoder import CausalEncoder
 from earmark_export.nets.model import Config, QualityModel
 from earmark_export.training import checkpoint
+from earmark_export.training.augment import vary_bands, vary_clips
 from earmark_export.training.dataset import Clips, Dataset
-from earmark_export.training.muon import Muon
 from earmark_export.training.objective import Objective
+from earmark_export.training.optimiser import Optimiser
 
-_WARM_UP_STEPS = 100
-_DECAY_SHARE = 0.45
 _STEPS_PER_CHECKPOINT = 250
-_WEIGHT_DECAY = 0.1
+_FREE_REPORTS = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,7 @@ class Plan:
     pairs: int = 8
     learning_rate: float = 2.5e-3
     whole_clips_only: bool = False
+    encoder_from: Path | None = None
 
 
 def train(work: Path, path: Path, config: Config, plan: Plan) -> None:
@@ -40,10 +37,13 @@ def train(work: Path, path: Path, config: Config, plan: Plan) -> None:
     data, test = Dataset(work, "train"), Dataset(work, "test")
     sample = list(data.shards.values())[:100]
     model, saved = checkpoint.load(path) if path.exists() else (_new_model(config, sample), {})
+    if plan.encoder_from:
+        _borrow_encoder(model, plan.encoder_from)
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     objective = Objective(model.config.width, sample)
-    optimisers = _optimisers(model, objective, plan.learning_rate)
-    parts: dict[str, Any] = {"objective": objective, **optimisers}
+    parameters = [*model.parameters(), *objective.parameters()]
+    optimiser = Optimiser(parameters, plan.learning_rate, plan.steps)
+    parts: dict[str, Any] = {"objective": objective, **optimiser.parts}
     for name in parts.keys() & saved.keys():
         parts[name].load_state_dict(saved[name])
 
@@ -53,18 +53,16 @@ def train(work: Path, path: Path, config: Config, plan: Plan) -> None:
         clips = data.draw(rng, plan.pairs)
         if plan.whole_clips_only:
             clips = _whole_only(clips)
-        _vary_bands(model.train(), rng)
-        output = model.score_clips(_vary_audio(clips.samples, rng), clips.report_at)
+        elif not config.front_end:  # which would encode each prefix anew
+            clips = clips.with_more_reports(_FREE_REPORTS, rng)
+        vary_bands(model.train(), rng)
+        model.encoder.train(not plan.encoder_from)
+        samples, clips = vary_clips(clips, rng)
+        output = model.score_clips(samples, clips.report_at)
         loss, losses = objective(output, clips, model.decoder.bins)
         totals.update({**losses, "steps": 1})
-        loss.backward()
-        nn.utils.clip_grad_norm_([*model.parameters(), *objective.parameters()], 3.0)
-        # Flat until the last part, so that a run can be resumed with more steps.
-        pace = min(1, step / _WARM_UP_STEPS, (plan.steps + 1 - step) / (_DECAY_SHARE * plan.steps))
-        for optimiser in optimisers.values():
-            optimiser.param_groups[0]["lr"] = plan.learning_rate * pace
-            optimiser.step()
-            optimiser.zero_grad()
+        optimiser.descend(loss, step)
+        _settle(model)
         if step % _STEPS_PER_CHECKPOINT == 0 or step == plan.steps:
             checkpoint.save(
                 path, model, {"step": step, **{n: p.state_dict() for n, p in parts.items()}}
@@ -92,52 +90,25 @@ def _new_model(config: Config, sample: list[Clips]) -> QualityModel:
     return model
 
 
-def _optimisers(
-    model: nn.Module, objective: nn.Module, rate: float
-) -> dict[str, torch.optim.Optimizer]:
-    parameters = [*model.parameters(), *objective.parameters()]
-    is_matrix = [p.dim() > 1 and min(p.flatten(1).shape) >= 32 for p in parameters]
-    matrices = [p for p, chosen in zip(parameters, is_matrix, strict=True) if chosen]
-    others = [p for p, chosen in zip(parameters, is_matrix, strict=True) if not chosen]
-    return {
-        "muon": Muon(matrices, rate, _WEIGHT_DECAY),
-        "adamw": torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01),
-    }
-
-
 def _whole_only(clips: Clips) -> Clips:
-    return replace(
-        clips,
-        report_at=clips.report_at[:, -1:],
-        scores=clips.scores[:, -1:],
-        faults=clips.faults[:, -1:],
-    )
+    return replace(clips, report_at=clips.report_at[:, -1:], scores=clips.scores[:, -1:])
 
 
-def _vary_audio(audio: Tensor, rng: Generator) -> Tensor:
-    """Changes too small to alter the labels: a shift, polarity and a little gain."""
-    varied = torch.zeros_like(audio)
-    for source, target in zip(audio, varied, strict=True):
-        shift = int(rng.integers(HOP))
-        gain = rng.choice([-1, 1]) * dsp.from_db(rng.uniform(-3, 3))
-        target[shift:] = source[: len(source) - shift] * gain
-    return varied
+def _borrow_encoder(model: QualityModel, path: Path) -> None:
+    """Variants of the decoder can then be compared in minutes."""
+    trained = checkpoint.load(path)[0]
+    for name in ("encoder", "norm", "speech"):
+        setattr(model, name, getattr(trained, name).requires_grad_(False))
 
 
-def _vary_bands(model: nn.Module, rng: Generator | None) -> None:
-    """A slightly different voice and microphone for each batch, or with no `rng` the true ones."""
-    bands = band_matrix()
-    if rng is not None:
-        decibels = np.interp(range(BANDS), np.linspace(0, BANDS, 6), rng.normal(0, 1.2, 6))
-        bands = band_matrix(rng.uniform(0.95, 1.05)) * torch.tensor(10 ** (decibels / 10)).float()
-    for module in model.modules():
-        if isinstance(module, FrontEnd):
-            module.bands = bands
+def _settle(model: QualityModel) -> None:
+    if isinstance(model.encoder, CausalEncoder):
+        model.encoder.settle()
 
 
 @torch.no_grad()
 def _test_pearson(model: QualityModel, test: Dataset) -> dict[str, float]:
-    _vary_bands(model.eval(), None)
+    vary_bands(model.eval(), None)
     shards = test.shards.values()
     guess = torch.cat(
         [model.score_clips(c.samples, c.report_at[:, -1:]).scores[:, 0, 1] for c in shards]

@@ -10,24 +10,25 @@ from earmark_export.nets.model import Output
 from earmark_export.training.dataset import Clips
 
 _TEACHER_COMPONENTS = 24
-# The headline and the hardest count for more, and so does DNSMOS, which labels few clips.
+# The headline and the hardest count for more.
 _METRIC_WEIGHTS = {
     "mos": 3.0,
     "pesq": 2.5,
-    "distillmos": 1.5,
-    "plcmos": 1.5,
-    "dnsmos_ovrl": 2.5,
-    "dnsmos_sig": 1.5,
-    "dnsmos_bak": 1.5,
+    "distillmos": 2.0,
+    "plcmos": 2.0,
+    "dnsmos_ovrl": 2.0,
+    "dnsmos_sig": 0.7,
+    "dnsmos_bak": 0.7,
     "stoi": 0.5,
     "si_snr": 0.5,
 }
-_RESOLUTION_WEIGHTS = (0.8, 1.2, 0.5)
+_RESOLUTION_WEIGHTS = (0.8, 1.2, 0.25)
 _LOSS_WEIGHTS = {
     "bins": 0.25,
     "value": 2.0,
     "pairs": 0.5,
-    "faults": 1.0,
+    "twins": 1.0,
+    "faults": 3.0,
     "speech": 1.0,
     "tracks": 3.0,
     "disturbance": 1.0,
@@ -115,8 +116,10 @@ def _score_losses(output: Output, clips: Clips, bins: Tensor) -> dict[str, Tenso
 
     # Two versions of one source must differ as their labels do.
     whole, known = error[:, -1, 1], weights[:, -1, 1]
+    twins = (clips.audio[::2] == clips.audio[1::2]).all(1)[:, None] * known[::2]
+    present = clips.faults.take_along_dim(clips.report_at[..., None] - 1, dim=1)
     faults = functional.binary_cross_entropy_with_logits(
-        output.fault_logits, clips.faults.nan_to_num(), reduction="none"
+        output.fault_logits, present.nan_to_num(), reduction="none"
     )
     return {
         "bins": _masked_mean(cross_entropy, weights),
@@ -124,5 +127,6 @@ def _score_losses(output: Output, clips: Clips, bins: Tensor) -> dict[str, Tenso
         "pairs": _masked_mean(
             _huber(whole[::2] - whole[1::2], 0.4), torch.minimum(known[::2], known[1::2])
         ),
-        "faults": _masked_mean(faults, clips.faults.isfinite()),
+        "twins": _masked_mean(_huber(whole[::2] - whole[1::2], 0.05), twins),
+        "faults": _masked_mean(faults, present.isfinite()),
     }
