@@ -9,6 +9,7 @@ import time
 import types
 from contextlib import contextmanager
 
+import av
 import httpx
 import numpy as np
 import pytest
@@ -27,6 +28,29 @@ def encode(audio, rate=RATE, format="WAV", subtype=None):
     file = io.BytesIO()
     soundfile.write(file, audio, rate, subtype, format=format)
     return file.getvalue()
+
+
+def transcode(audio, container, codec, rate=RATE, channels=1, pipe=False):
+    """As FFmpeg writes it. To a pipe, it cannot go back to fill in a length."""
+    file, layout = io.BytesIO(), f"{channels}c"
+    target = types.SimpleNamespace(write=file.write) if pipe else file
+    frame = av.AudioFrame.from_ndarray(audio.repeat(channels)[None], "flt", layout)
+    frame.sample_rate = RATE
+    with av.open(target, "w", container) as output:
+        stream = output.add_stream(codec, rate, layout=layout)
+        stream.bit_rate = 96_000 * channels * rate // 48_000
+        output.mux(stream.encode(frame) + stream.encode())
+    return file.getvalue()
+
+
+def spoken(text, **accents):
+    """Japanese at 48 kHz, with the accents of the words named changed."""
+    import pyopenjtalk
+
+    words = pyopenjtalk.run_frontend(text)
+    for word in words:
+        word["acc"] = accents.get(word["string"], word["acc"])
+    return pyopenjtalk.synthesize(pyopenjtalk.make_label(words))[0] / 65536
 
 
 def converse(url, pieces, **options):
