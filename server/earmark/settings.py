@@ -6,11 +6,14 @@ from urllib.parse import urlsplit
 
 from earmark.errors import InvalidParameterError
 from earmark.measures.measure import Measuring
+from earmark_client.wire import MAX_CHANNELS
+
+UPLOADS_AT_ONCE = 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    max_channels: int = 180
+    max_channels: int = 250
     max_uploads: int = 64
     max_upload_mb: int = 4096
     metric_workers: int = 1
@@ -27,6 +30,10 @@ class Settings:
     log_results: bool = False
     webhook_url: str | None = field(default=None, repr=False)
     webhook_secret: str | None = field(default=None, repr=False)
+
+    @property
+    def slots(self) -> int:
+        return self.max_channels + UPLOADS_AT_ONCE * MAX_CHANNELS
 
     def __post_init__(self) -> None:
         if self.webhook_url and not self.webhook_secret:

@@ -17,7 +17,7 @@ from earmark.measures.workers import Pool, Worker
 from earmark.runtime.manifest import Manifest
 from earmark.runtime.model import SHIPPED_MODEL, DeviceChoice, Model, read_manifest
 from earmark.scoring.upload import score_now
-from earmark_client.wire import FileResult
+from earmark_client.wire import MAX_CHANNELS, FileResult
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -105,6 +105,6 @@ _model = cache(Model)
 def _estimate(path: Path, task: Task) -> FileResult:
     try:
         with path.open("rb") as file:
-            return score_now(_model(task.model, task.device), file, task.timeline)
+            return score_now(_model(task.model, task.device, MAX_CHANNELS), file, task.timeline)
     except OSError as error:
         raise InvalidAudioError(error.strerror) from error

@@ -1,103 +1,85 @@
-"""The loads: many calls in real time, one very long call, and an upload."""
+"""The loads on a server: many calls in real time, the most that it carries, and one long call."""
 
-import asyncio
-import gc
-import io
 import time
-from contextlib import AsyncExitStack
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import soundfile
 
 from earmark.audio import SAMPLE_RATE
+from earmark.bench.callers import INTERVAL_SECONDS, burst, connected, talk
+from earmark.bench.formats import WIDEBAND, Format
 from earmark.bench.replica import Replica
-from earmark.samples import demo_call
-from earmark_client import AsyncClient, AsyncStream, wire
+from earmark_client import Client, wire
 
-_INTERVAL_SECONDS = 0.5
+# Half an interval: a server that is falling behind passes this within seconds.
+_KEEPING_UP_P99_MS = 250
+_CAPACITY_WITHIN = 1.05
+_SHORT_CALLS_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
 class LiveFigures:
-    calls: int
+    admitted: int
     p50_ms: float
     p99_ms: float
     cpu_share: float
     megabytes_per_call: float
-    answered_share: float
+
+    @property
+    def keeps_up(self) -> bool:
+        return self.p99_ms < _KEEPING_UP_P99_MS
 
 
-def _pcm(seconds: float) -> bytes:
-    return np.resize((demo_call() * 32767).astype("<i2"), round(seconds * SAMPLE_RATE)).tobytes()
+def live_calls(
+    replica: Replica, calls: int, seconds: int, frame_ms: int, format: Format = WIDEBAND
+) -> LiveFigures:
+    messages, idle = format.frames(seconds, frame_ms), replica.usage()
+    with connected(replica.url, format, calls) as callers:
+        before = replica.usage()
+        latencies = talk(callers, messages, frame_ms)
+        busy, admitted = replica.usage(), len(callers.lines)
+    p50, p99 = np.percentile(latencies, [50, 99], method="higher") * 1000
+    cpu_share = (busy.cpu_seconds - before.cpu_seconds) / seconds
+    return LiveFigures(admitted, p50, p99, cpu_share, (busy.megabytes - idle.megabytes) / admitted)
 
 
-async def live_calls(replica: Replica, calls: int, seconds: int, frame_ms: int) -> LiveFigures:
-    """Latency runs from when an interval's last frame was due, so a slow sender hides nothing."""
-    frame, size = frame_ms / 1000, 2 * SAMPLE_RATE * frame_ms // 1000
-    audio = _pcm(seconds)
-    frames = [audio[start : start + size] for start in range(0, len(audio), size)]
-    offsets = np.random.default_rng(0).uniform(0, _INTERVAL_SECONDS, calls)
-    schedule = sorted(
-        (offset + (n + 1) * frame, call, n)
-        for call, offset in enumerate(offsets.tolist())
-        for n in range(len(frames))
-    )
-    latencies: list[float] = []
-
-    async def listen(stream: AsyncStream, began: float) -> None:
-        async for message in stream:
-            if isinstance(message, wire.Scores):
-                last_frame_due = began + np.ceil(round(message.end / frame, 6)) * frame
-                latencies.append(time.monotonic() - last_frame_due)
-
-    idle = replica.usage()
-    gc.freeze()
-    async with AsyncExitStack() as stack, asyncio.TaskGroup() as tasks:
-        client = AsyncClient(replica.url)
-        streams = [await stack.enter_async_context(client.stream()) for _ in range(calls)]
-        before, started = replica.usage(), time.monotonic()
-        for stream, offset in zip(streams, offsets, strict=True):
-            tasks.create_task(listen(stream, started + offset))
-        for due, call, index in schedule:
-            if (wait := started + due - time.monotonic()) > 0:
-                await asyncio.sleep(wait)
-            await streams[call].send(frames[index])
-        busy = await asyncio.to_thread(replica.usage)
-        for stream in streams:
-            await stream.finish()
-    p50, p99 = np.percentile(latencies, [50, 99]) * 1000
-    return LiveFigures(
-        calls,
-        p50,
-        p99,
-        (busy.cpu_seconds - before.cpu_seconds) / seconds,
-        (busy.megabytes - idle.megabytes) / calls,
-        len(latencies) / (calls * seconds / _INTERVAL_SECONDS),
-    )
+def capacity(keeps_up: Callable[[int], bool], guess: int, most: int) -> int:
+    """The most calls that were kept up with, to within 5%."""
+    good, bad, calls = 0, None, guess
+    while good < most and (bad is None or bad > max(good + 1, _CAPACITY_WITHIN * good)):
+        good, bad = (calls, bad) if keeps_up(calls) else (good, calls)
+        calls = (
+            min(most, round(1.4 * good)) if bad is None else max((good + bad) // 2, bad * 3 // 4)
+        )
+    return good
 
 
-async def long_call(replica: Replica, minutes: int, parts: int = 6) -> list[tuple[float, float]]:
-    """For each part of one call sent in lockstep: median ms per chunk, and the server's MB."""
-    audio, size = _pcm(20), round(2 * SAMPLE_RATE * _INTERVAL_SECONDS)
-    figures = []
-    async with AsyncClient(replica.url).stream() as stream:
+def long_call(replica: Replica, minutes: int, parts: int = 6) -> list[tuple[float, float, float]]:
+    """For each part of one call sent in lockstep: median ms and `mos` per chunk, and server MB."""
+    pieces = WIDEBAND.frames(20, round(1000 * INTERVAL_SECONDS))
+    figures: list[tuple[float, float, float]] = []
+    with Client(replica.url).stream(sample_rate=SAMPLE_RATE) as stream:
         for _ in range(parts):
-            costs = []
-            for chunk in range(round(minutes * 60 / _INTERVAL_SECONDS / parts)):
-                start, sent = chunk * size % len(audio), time.perf_counter()
-                await stream.send(audio[start : start + size])
-                while not isinstance(await stream.receive(), wire.Scores):
+            costs, scores = [], []
+            for chunk in range(round(minutes * 60 / INTERVAL_SECONDS / parts)):
+                piece, sent = pieces[chunk % len(pieces)], time.perf_counter()
+                assert isinstance(piece, bytes)
+                stream.send(piece)
+                while not isinstance(message := stream.receive(), wire.Scores):
                     pass
-                costs.append(time.perf_counter() - sent)
-            figures.append((1000 * float(np.median(costs)), replica.usage().megabytes))
+                costs.append(1000 * (time.perf_counter() - sent))
+                scores += [message.chunk["mos"]] if message.chunk else []
+            figures.append((np.median(costs), np.median(scores), replica.usage().megabytes))
     return figures
 
 
-def upload_speed(replica: Replica, seconds: int) -> float:
-    """Seconds of audio per second, from the first byte sent to the last received."""
-    file = io.BytesIO()
-    soundfile.write(file, np.frombuffer(_pcm(seconds), "<i2"), SAMPLE_RATE, format="WAV")
-    started = time.perf_counter()
-    replica.http.post("/v1/score", files={"file": file.getvalue()}).raise_for_status()
-    return seconds / (time.perf_counter() - started)
+def short_connections(replica: Replica, count: int, parts: int = 5) -> list[float]:
+    """The server's MB after each part. Each call sends 100 ms of audio and vanishes."""
+    messages, megabytes = WIDEBAND.frames(1, 100)[:1], []
+    for _ in range(parts):
+        for _ in range(count // parts // _SHORT_CALLS_AT_ONCE):
+            with connected(replica.url, WIDEBAND, _SHORT_CALLS_AT_ONCE) as callers:
+                burst(callers, messages)
+        megabytes.append(replica.usage().megabytes)
+    return megabytes

@@ -1,18 +1,20 @@
 """A server in a process of its own, held to one core where the system allows."""
 
+import math
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import httpx
-from prometheus_client.parser import text_string_to_metric_families
 
 from earmark.errors import EarmarkError
 
@@ -21,37 +23,57 @@ _ENVIRONMENT = {n: v for n, v in os.environ.items() if not n.startswith("EARMARK
 
 
 class Usage(NamedTuple):
-    cpu_seconds: float
-    megabytes: float
+    cpu_seconds: float = math.nan
+    megabytes: float = math.nan
+    peak_megabytes: float = math.nan
 
 
 @dataclass(frozen=True)
 class Replica:
     url: str
+    pid: int
     pinned: bool
     ready_seconds: float
     http: httpx.Client
 
+    def channel_limit(self) -> int:
+        (limit,) = re.findall(r"(?m)^earmark_channel_limit (\d+)", self.http.get("/metrics").text)
+        return int(limit)
+
     def usage(self) -> Usage:
-        """NaN outside Linux, where the server does not report it."""
-        families = text_string_to_metric_families(self.http.get("/metrics").text)
-        values = {sample.name: sample.value for family in families for sample in family.samples}
-        cpu, memory = (
-            values.get(f"process_{name}", float("nan"))
-            for name in ("cpu_seconds_total", "resident_memory_bytes")
+        """NaN outside Linux."""
+        if sys.platform != "linux":
+            return Usage()
+        process = Path("/proc", str(self.pid))
+        user, system = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
+        kilobytes = dict(re.findall(r"(Vm\w+):\s+(\d+)", (process / "status").read_text()))
+        return Usage(
+            (int(user) + int(system)) / os.sysconf("SC_CLK_TCK"),
+            *(int(kilobytes[name]) / 1024 for name in ("VmRSS", "VmHWM")),
         )
-        return Usage(cpu, memory / 2**20)
+
+
+def start_replica(*flags: str) -> AbstractContextManager[Replica]:
+    return _start("earmark", "serve", "--host=127.0.0.1", "--port=0", *flags)
+
+
+def start_bare_socket() -> AbstractContextManager[Replica]:
+    return _start("earmark.api.bare")
 
 
 @contextmanager
-def start_replica(*flags: str) -> Iterator[Replica]:
+def _start(*command: str) -> Iterator[Replica]:
+    _allow_many_sockets()
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-    command = [sys.executable, "-m", "earmark", "serve", "--host=127.0.0.1", "--port=0", *flags]
     started = time.monotonic()
     if cores:
         os.sched_setaffinity(0, cores[-1:])  # for the server to inherit
     with subprocess.Popen(
-        command, env=_ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        [sys.executable, "-m", *command],
+        env=_ENVIRONMENT,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
     ) as process:
         try:
             if cores:
@@ -59,11 +81,19 @@ def start_replica(*flags: str) -> Iterator[Replica]:
             url = _wait_for_url(process)
             with httpx.Client(base_url=url, timeout=None, trust_env=False) as http:
                 http.get("/readyz")
-                yield Replica(url, bool(cores), time.monotonic() - started, http)
+                yield Replica(url, process.pid, bool(cores), time.monotonic() - started, http)
         finally:
-            process.terminate()
+            process.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
             if cores:
                 os.sched_setaffinity(0, cores)
+
+
+def _allow_many_sockets() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _wait_for_url(process: subprocess.Popen[str]) -> str:

@@ -44,7 +44,12 @@ def score(
     """Score audio files. A bad file is named, and the rest are still scored."""
     with plain_errors():
         task = Task(
-            parse_names(metrics), Measuring(weights, metric_seconds), model, device, timeline, jobs
+            parse_names(metrics),
+            Measuring(weights, metric_seconds, device),
+            model,
+            device,
+            timeline,
+            jobs,
         )
         files = collect(inputs, reference)
         if output:

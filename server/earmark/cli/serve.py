@@ -3,11 +3,13 @@
 import gc
 import ipaddress
 import logging
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from earmark.cli.common import Device, MetricSeconds, ModelFolder, Weights, plain_errors
+from earmark.engine.capacity import MOST_CHANNELS, fitting_channels
 from earmark.errors import InvalidParameterError
 from earmark.measures.measure import Measuring
 from earmark.runtime.model import SHIPPED_MODEL, Model
@@ -43,7 +45,12 @@ def serve(
     max_label_values: Annotated[
         int, _count("Values of each such tag.")
     ] = Settings.max_label_values,
-    max_channels: Annotated[int, _count("Live channels at once.")] = Settings.max_channels,
+    max_channels: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Live channels at once.", show_default="what this machine carries"
+        ),
+    ] = None,
     max_uploads: Annotated[int, _count("Uploads in progress.")] = Settings.max_uploads,
     max_upload_mb: Annotated[int, _count("The largest upload.")] = Settings.max_upload_mb,
     drain_seconds: Annotated[
@@ -71,21 +78,29 @@ def serve(
             log_results=True,
             label_tags=_listed(label_tags),
             max_label_values=max_label_values,
-            max_channels=max_channels,
+            max_channels=max_channels or MOST_CHANNELS,
             max_uploads=max_uploads,
             max_upload_mb=max_upload_mb,
             drain_seconds=drain_seconds,
             metric_workers=metric_workers,
-            measuring=Measuring(weights, metric_seconds),
+            measuring=Measuring(weights, metric_seconds, device),
         )
         if not (settings.api_keys or allow_anonymous or _is_loopback(host)):
             raise InvalidParameterError(
                 f"listening on {host} needs --api-key, or --allow-anonymous"
             )
-        loaded = Model(model, device)
+        loaded = Model(model, device, settings.slots)
+        settings = replace(settings, max_channels=max_channels or fitting_channels(loaded))
         runner, listener = server.Server(loaded, settings), server.listen(host, port)
     logging.info(
-        "Serving %s with %s at %s", loaded.manifest.name, loaded.provider, server.url_of(listener)
+        "Serving %s with %s (%s), for %d channels, at %s",
+        *(
+            loaded.manifest.name,
+            loaded.backend.provider,
+            loaded.backend.setup,
+            settings.max_channels,
+        ),
+        server.url_of(listener),
     )
     # Otherwise every full collection walks all that was imported, and live calls wait for it.
     gc.freeze()

@@ -1,7 +1,7 @@
 """Turns one utterance's samples into model steps, the same however they arrive."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import soxr
@@ -12,20 +12,18 @@ STEP_SECONDS = 4
 """The most audio in a step, which bounds how long a live call waits behind one."""
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(NamedTuple):
     """The end of an interval, where scores are due."""
 
     frames: int
     """The interval's length at the input's rate."""
     heard: int
-    """Samples since the utterance began that have left the resampler by then."""
+    """Blocks since the utterance began that its scores describe."""
     powers: list[float]
     """The mean square of each channel."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     audio: Samples
     """Channels by samples, in whole blocks. It may be empty."""
     marks: list[Mark]
@@ -36,6 +34,7 @@ class Step:
 class Segmenter:
     def __init__(self, sample_rate: int, channels: int, interval_ms: int, block: int) -> None:
         self._millisamples, self._block = interval_ms * sample_rate, block
+        self._interval_ms, self._most_blocks = interval_ms, STEP_SECONDS * SAMPLE_RATE // block
         self._resampler = (
             None
             if sample_rate == SAMPLE_RATE
@@ -43,7 +42,7 @@ class Segmenter:
         )
         self._input = self._output = np.zeros((0, channels), np.float32)
         self._marks: list[Mark] = []
-        self._intervals = self._stepped = 0
+        self._intervals = self._stepped = self._lag = 0
 
     @property
     def frames_wanted(self) -> int:
@@ -56,7 +55,7 @@ class Segmenter:
         self._input = np.concatenate([self._input, samples]) if len(self._input) else samples
         while (wanted := self.frames_wanted) <= 0:
             self._close_interval(len(self._input) + wanted, last=False)
-            while len(self._output) >= STEP_SECONDS * SAMPLE_RATE:
+            while self._marks and self._marks[-1].heard - self._stepped >= self._most_blocks:
                 yield self._step()
         self._input = self._input.copy()  # lets go of the caller's array
         while self._marks:
@@ -75,16 +74,21 @@ class Segmenter:
         powers = (np.einsum("fc,fc->c", interval, interval) / frames).tolist()
         if self._resampler is not None:
             interval = self._resampler.resample_chunk(np.ascontiguousarray(interval), last)
-        self._output = np.concatenate([self._output, interval])
-        self._marks.append(Mark(frames, self._stepped + len(self._output), powers))
+        self._output = np.concatenate([self._output, interval]) if len(self._output) else interval
         self._intervals += 1
+        # A resampler's output comes in bursts. Staying as far behind as it has ever been keeps
+        # steps of one length, so that calls at any rate share batches.
+        ready = self._stepped + len(self._output) // self._block
+        due = self._intervals * self._interval_ms * SAMPLE_RATE // (1000 * self._block)
+        self._lag = max(self._lag, due - ready)
+        self._marks.append(Mark(frames, ready if last else due - self._lag, powers))
 
     def _step(self) -> Step:
-        blocks = min(len(self._output), STEP_SECONDS * SAMPLE_RATE) // self._block
-        heard = [(mark.heard - self._stepped) // self._block for mark in self._marks]
+        heard = [mark.heard - self._stepped for mark in self._marks]
+        blocks = min(heard[-1], self._most_blocks)
         report_at = [count for count in heard if count <= blocks]
         marks, self._marks = self._marks[: len(report_at)], self._marks[len(report_at) :]
         size = blocks * self._block
         audio, self._output = self._output[:size], self._output[size:].copy()
-        self._stepped += size
+        self._stepped += blocks
         return Step(audio.T, marks, report_at)

@@ -33,6 +33,7 @@ class Family:
     across_channels: bool = False
     most_seconds: int | None = None
     """For metrics whose memory or time grows with the square of the length."""
+    load_on_cuda: Callable[[], Callable[..., Any]] | None = None
 
     def remedy(self, weights: Path) -> str | None:
         for package in self.packages:
@@ -77,6 +78,7 @@ FAMILIES = (
         ("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"),
         lambda _: _module("dnsmos").P835(),
         reference=False,
+        load_on_cuda=lambda: _module("dnsmos").P835("cuda"),
     ),
     Family(("dnsmos_p808",), lambda _: _module("dnsmos").P808(), reference=False),
     Family(("plcmos",), lambda _: _module("plcmos").Plcmos(), reference=False),

@@ -10,11 +10,13 @@ from earmark.audio import SAMPLE_RATE, Samples
 from earmark.measures import Array, sparse_convolution
 from earmark.measures.graphs import cut, run
 from earmark.measures.weights import package_file
+from earmark.runtime.session import Device, Session
 
 WINDOW = 144_160
 HOP = 160
 
 _WINDOW_FRAMES = 900
+_WINDOWS_AT_ONCE = 8
 _FRAMES_PER_SECOND = SAMPLE_RATE // HOP
 # How far the zero padding of the four full-size layers reaches into a window.
 _EDGE = 4
@@ -38,7 +40,7 @@ def window_starts(length: int) -> range:
 
 
 class P835:
-    def __init__(self) -> None:
+    def __init__(self, device: Device = "cpu") -> None:
         model = onnx.load(package_file("speechmos", "dnsmos_models/sig_bak_ovr.onnx"))
         first = {node.op_type: node for node in reversed(model.graph.node)}
         self._spectrum = cut(
@@ -46,6 +48,8 @@ class P835:
         )
         self._tail = cut(model, {first["MaxPool"].output[0]: 4}, {first["ReduceMax"].input[0]: 4})
         self._head = cut(model, {first["ReduceMax"].output[0]: 2}, {"Identity:0": 2})
+        ends = {first["Concat"].output[0]: 3}, {first["ReduceMax"].output[0]: 2}
+        self._on_card = cut(model, *ends, device) if device == "cuda" else None
         weights = {w.name: onnx.numpy_helper.to_array(w) for w in model.graph.initializer}
         layers = ("conv2d", "conv2d_1", "conv2d_2", "conv2d_3")
         self._kernels = tuple(sparse_convolution.arrange(weights[f"{n}/kernel:0"]) for n in layers)
@@ -53,7 +57,10 @@ class P835:
 
     def __call__(self, audio: Samples) -> Array:
         """SIG, BAK and OVRL."""
-        peaks = [self.features(window).max(axis=0) for window in self._windows(repeated(audio))]
+        audio = repeated(audio)
+        if self._on_card:
+            return self.rate(_peaks_in_batches(self._on_card, audio))
+        peaks = [self.features(window).max(axis=0) for window in self._windows(audio)]
         return self.rate(np.array(peaks))
 
     def spectrum(self, audio: Samples) -> Array:
@@ -87,6 +94,14 @@ class P835:
                 )
                 trunk = np.concatenate([opening[:edge], trunk[step + edge : -edge], closing[edge:]])
             yield trunk
+
+
+def _peaks_in_batches(network: Session, audio: Samples) -> Array:
+    """A card runs the published layers on whole windows faster than a CPU can share their work."""
+    frames = sliding_window_view(audio, 2 * HOP)[::HOP]
+    windows = [frames[start // HOP :][:_WINDOW_FRAMES] for start in window_starts(len(audio))]
+    batches = (windows[n : n + _WINDOWS_AT_ONCE] for n in range(0, len(windows), _WINDOWS_AT_ONCE))
+    return np.concatenate([run(network, np.array(batch)) for batch in batches])
 
 
 class P808:

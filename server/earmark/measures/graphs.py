@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from earmark.measures import Array
-from earmark.runtime.session import Session, open_session
+from earmark.runtime.session import Device, Session, open_session
 
 Value = str | Array
 Ranks = Mapping[str, int]
@@ -20,7 +20,7 @@ def _declare(tensors: Ranks) -> list[onnx.ValueInfoProto]:
     ]
 
 
-def cut(model: onnx.ModelProto, inputs: Ranks, outputs: Ranks) -> Session:
+def cut(model: onnx.ModelProto, inputs: Ranks, outputs: Ranks, device: Device = "cpu") -> Session:
     """The part of a graph between named tensors, for any input size."""
     needed, nodes = set(outputs), []
     for node in reversed(model.graph.node):
@@ -32,7 +32,7 @@ def cut(model: onnx.ModelProto, inputs: Ranks, outputs: Ranks) -> Session:
         nodes[::-1], "part", _declare(inputs), _declare(outputs), weights
     )
     part = onnx.helper.make_model(graph, opset_imports=model.opset_import, ir_version=7)
-    return open_session(part.SerializeToString())
+    return open_session(part.SerializeToString(), device)
 
 
 def run(session: Session, *inputs: Array) -> Array:

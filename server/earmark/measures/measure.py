@@ -10,6 +10,7 @@ from earmark.measures.catalogue import FAMILY_OF
 from earmark.measures.recordings import Files
 from earmark.measures.weights import DEFAULT_FOLDER
 from earmark.measures.workers import Worker
+from earmark.runtime.model import DeviceChoice
 from earmark_client.wire import FileResult
 
 
@@ -18,6 +19,7 @@ class Measuring:
     weights: Path = DEFAULT_FOLDER
     seconds: float = 300
     """The time limit for one metric on one channel."""
+    device: DeviceChoice = "cpu"
 
 
 def measure(
@@ -39,7 +41,7 @@ def measure(
                     raise UnmeasurableError(unaligned)
                 if remedy:
                     raise UnmeasurableError(f"not installed: {remedy}")
-                arguments = (family.names[0], files, channel.channel, how.weights)
+                arguments = (family.names[0], files, channel.channel, how.weights, how.device)
                 values = worker.call(recordings.compute, *arguments, seconds=how.seconds)
             except UnmeasurableError as error:
                 channel.unavailable |= dict.fromkeys(wanted, str(error))

@@ -1,6 +1,7 @@
 """Inside a worker: a file and its reference, decoded and aligned once for all their metrics."""
 
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,9 +11,10 @@ import numpy as np
 
 from earmark.audio import Samples, resample
 from earmark.audio.files import read_whole
-from earmark.errors import InvalidAudioError, TooLargeError, UnmeasurableError
+from earmark.errors import DeviceError, InvalidAudioError, TooLargeError, UnmeasurableError
 from earmark.measures.align import find_delay, overlap
 from earmark.measures.catalogue import FAMILY_OF
+from earmark.runtime.model import DeviceChoice
 from earmark_client.wire import Alignment
 
 MAX_SECONDS = 600
@@ -76,15 +78,21 @@ def _pair(files: Files) -> _Pair:
 
 
 @cache
-def _load(name: str, weights: Path) -> Callable[..., Any]:
-    return FAMILY_OF[name].load(weights)
+def _load(name: str, weights: Path, device: DeviceChoice) -> Callable[..., Any]:
+    family = FAMILY_OF[name]
+    if family.load_on_cuda and device != "cpu":
+        with suppress(DeviceError) if device == "auto" else nullcontext():
+            return family.load_on_cuda()
+    return family.load(weights)
 
 
 def align(files: Files) -> Alignment:
     return _pair(files).alignment
 
 
-def compute(name: str, files: Files, channel: int, weights: Path) -> dict[str, float]:
+def compute(
+    name: str, files: Files, channel: int, weights: Path, device: DeviceChoice
+) -> dict[str, float]:
     """The metrics of `name`'s family."""
     family = FAMILY_OF[name]
     if family.reference:
@@ -107,7 +115,7 @@ def compute(name: str, files: Files, channel: int, weights: Path) -> dict[str, f
         if not np.ptp(signal):
             raise UnmeasurableError(f"the {role} is silent")
         inputs.append(resample(signal, rate, family.rate or rate))
-    values = np.atleast_1d(_load(name, weights)(*inputs)).astype(float)
+    values = np.atleast_1d(_load(name, weights, device)(*inputs)).astype(float)
     if not np.isfinite(values).all():
         raise UnmeasurableError("it is undefined for this audio")
     return dict(zip(family.names, values.round(4).tolist(), strict=True))

@@ -2,19 +2,20 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from earmark.errors import DeviceError, ModelError
+from earmark.runtime.agreement import MOST_DIFFERENCE, largest_difference
+from earmark.runtime.backend import CUDA_SETUPS, Backend, Floats, Integers, Setup
 from earmark.runtime.manifest import Manifest
-from earmark.runtime.session import Device, open_session
+from earmark.runtime.session import Device, require_cuda
+from earmark.runtime.slots import Slot, Slots
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
-Floats = NDArray[np.float32]
 
 SHIPPED_MODEL = Path(__file__).parents[1] / "models" / "streaming"
 
@@ -29,31 +30,50 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 class Model:
-    def __init__(self, folder: Path = SHIPPED_MODEL, device: DeviceChoice = "auto") -> None:
+    def __init__(
+        self, folder: Path = SHIPPED_MODEL, device: DeviceChoice = "auto", channels: int = 512
+    ) -> None:
+        """`channels` is how many it can hold the state of at once."""
         self.manifest = read_manifest(folder)
-        graph = (folder / "model.onnx").read_bytes()
-        if hashlib.sha256(graph).hexdigest() != self.manifest.sha256:
+        self._graph = (folder / "model.onnx").read_bytes()
+        if hashlib.sha256(self._graph).hexdigest() != self.manifest.sha256:
             raise ModelError(f"{folder / 'model.onnx'} does not match the hash in its manifest")
+        self.slots = Slots(channels)
+        self.backend = self.open_backend(Setup("cpu"))
+        if device != "cpu":
+            try:
+                self.backend = self._best_on_cuda()
+            except DeviceError as error:
+                if device != "auto":
+                    raise
+                _log.info("Not using CUDA: %s", error)
+
+    @property
+    def device(self) -> Device:
+        return self.backend.setup.device
+
+    def step(self, audio: Floats, report_at: Integers, slots: Sequence[Slot]) -> Floats:
+        """Advance a batch of streams. Returns streams by reports by the manifest's columns."""
+        return self.backend.step(audio, report_at, slots)
+
+    def open_backend(self, setup: Setup) -> Backend:
         try:
-            self._start(graph, "cpu" if device == "cpu" else "cuda")
-        except DeviceError as error:
-            if device != "auto":
-                raise
-            _log.info("Not using CUDA: %s", error)
-            self._start(graph, "cpu")
+            return Backend(self._graph, self.manifest, self.slots.rows, setup)
+        except DeviceError:
+            raise
+        except Exception as error:  # missing CUDA libraries can show only on the first run
+            raise DeviceError(f"the model does not run on {setup.device}: {error}") from error
 
-    def new_state(self) -> Floats:
-        return np.zeros(self.manifest.state_size, np.float32)
-
-    def run(self, audio: Floats, report_at: NDArray[np.int64], state: Floats) -> list[Floats]:
-        """Advance a batch of streams. Returns the readings and the next states."""
-        return self._session.run(None, {"audio": audio, "report_at": report_at, "state": state})
-
-    def _start(self, graph: bytes, device: Device) -> None:
-        self._session, self.device = open_session(graph, device), device
-        self.provider: str = self._session.get_providers()[0]
-        silence = np.zeros((1, 10 * self.manifest.block), np.float32)
-        try:
-            self.run(silence, np.array([[10]]), self.new_state()[None])
-        except Exception as error:  # missing CUDA libraries can show only now
-            raise DeviceError(f"the model does not run on {device}: {error}") from error
+    def _best_on_cuda(self) -> Backend:
+        """The fastest setup that gives the CPU's scores on this card."""
+        require_cuda()
+        for setup in CUDA_SETUPS:
+            try:
+                backend = self.open_backend(setup)
+                if (moved := largest_difference(backend, self.backend)) <= MOST_DIFFERENCE:
+                    return backend
+                failure = DeviceError(f"its scores differ from the CPU's by {moved:.3f}")
+            except DeviceError as error:
+                failure = error
+            _log.info("Not using %s: %s", setup, failure)
+        raise failure

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 import onnxruntime as ort
@@ -14,19 +15,30 @@ Session: TypeAlias = ort.InferenceSession
 _CUDA = "CUDAExecutionProvider"
 
 
-def open_session(model: bytes, device: Device = "cpu") -> Session:
-    """Open a single-threaded session: one process uses one core, and replicas use more."""
+def open_session(
+    model: bytes, device: Device = "cpu", sizes: Mapping[str, int] | None = None
+) -> Session:
+    """Open a single-threaded session: one process uses one core, and replicas use more.
+
+    `sizes` fixes every named axis. On CUDA the session is then captured as a CUDA graph.
+    """
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    for axis, size in (sizes or {}).items():
+        options.add_free_dimension_override_by_name(axis, size)
     if device == "cpu":
         return Session(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
 
-    _require_cuda()
+    require_cuda()
     ort.preload_dlls()
     # TF32 would let a score depend on the size of its batch.
-    providers = [(_CUDA, {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"})]
+    cuda = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
+    if sizes:
+        cuda["enable_cuda_graph"] = "1"
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    providers = [(_CUDA, cuda)]
     try:
         session = Session(model, options, providers=providers, enable_fallback=False)
     except Exception as error:
@@ -36,7 +48,7 @@ def open_session(model: bytes, device: Device = "cpu") -> Session:
     return session
 
 
-def _require_cuda() -> None:
+def require_cuda() -> None:
     """Fail early and quietly on a machine without a card, where ONNX Runtime logs at length."""
     if _CUDA not in ort.get_available_providers():
         raise DeviceError("this build of ONNX Runtime has no CUDA provider")

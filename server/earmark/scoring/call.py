@@ -38,7 +38,11 @@ class Call:
         )
         self._segmenter = self._new_segmenter()
         self._interpreter = Interpreter(model.manifest, sample_rate)
-        self.channels = [Channel(index, model, self._interpreter) for index in channels]
+        self._slots = model.slots.take(len(channels))
+        self.channels = [
+            Channel(index, slot, self._interpreter)
+            for index, slot in zip(channels, self._slots, strict=True)
+        ]
         self._silence = silence
         for index in channels:
             silence.expect(index)
@@ -72,14 +76,18 @@ class Call:
             for c in self.channels
         ]
 
+    def close(self) -> None:
+        """Gives back the model's slots. The results can still be read."""
+        self._batcher.model.slots.release(self._slots)
+
     async def _score(self, steps: Iterator[Step]) -> AsyncIterator[Scores | Event]:
         for step in steps:
             if step.audio.size:
-                states = [channel.state for channel in self.channels]
                 lead = self.duration - (time.monotonic() - self._opened)
                 live = self._live and lead < _MOST_LEAD_SECONDS
                 # The graph needs a report even on a step that ends no interval.
-                readings = await self._batcher.run(step.audio, step.report_at or [0], states, live)
+                report_at = step.report_at or [0]
+                readings = await self._batcher.run(step.audio, report_at, self._slots, live)
             else:
                 readings = [[channel.reading] * len(step.marks) for channel in self.channels]
             for mark, *at_mark in zip(step.marks, *readings, strict=False):

@@ -1,7 +1,7 @@
-"""One channel of a call: its model state, and the messages that its readings give rise to."""
+"""One channel of a call: its slot in the model, and the messages that its readings give rise to."""
 
 from earmark.engine.batcher import Reading
-from earmark.runtime.model import Model
+from earmark.runtime.slots import Slot
 from earmark.scoring.events import EventTracker
 from earmark.scoring.readings import Interpreter
 from earmark.scoring.tally import Tally, combine
@@ -11,12 +11,11 @@ _SPEAKING_SECONDS = 0.05
 
 
 class Channel:
-    def __init__(self, index: int, model: Model, interpreter: Interpreter) -> None:
-        self.index, self._interpreter = index, interpreter
-        self.state = model.new_state()
+    def __init__(self, index: int, slot: Slot, interpreter: Interpreter) -> None:
+        self.index, self.slot, self._interpreter = index, slot, interpreter
         self.reading = interpreter.nothing_heard
         self.events = EventTracker(index)
-        self.tally = Tally(model.manifest.chunk_seconds)
+        self.tally = Tally(interpreter.chunk_seconds)
         self._finished = self._utterance_so_far()
 
     def is_speaking(self, reading: Reading) -> bool:
@@ -53,12 +52,15 @@ class Channel:
     def end_utterance(self) -> ChannelScores:
         final = self._utterance_so_far()
         self._finished = combine(self._finished, final)
-        self.state[:] = 0
+        self.slot.reset()
         self.reading = self._interpreter.nothing_heard
         return final
 
+    def so_far(self) -> ChannelScores:
+        return combine(self._finished, self._utterance_so_far())
+
     def result(self) -> ChannelResult:
-        return self.tally.result(combine(self._finished, self._utterance_so_far()))
+        return self.tally.result(self.so_far())
 
     def _utterance_so_far(self) -> ChannelScores:
         interpreter, reading = self._interpreter, self.reading

@@ -15,6 +15,7 @@ _WIDEBAND_RATE = 12_000
 
 class Interpreter:
     def __init__(self, manifest: Manifest, sample_rate: int) -> None:
+        self.chunk_seconds = manifest.chunk_seconds
         self._scores = {name: list(manifest.group(name).items()) for name in _RESOLUTIONS}
         self._low, self._high = manifest.group("mos_low"), manifest.group("mos_high")
         self._speech, self._level = manifest.group("speech"), manifest.group("level")

@@ -1,7 +1,8 @@
 """Scores a whole file, as a stream that waits for no clock."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack
 from typing import BinaryIO
 
 from earmark.audio import SAMPLE_RATE, Samples
@@ -11,11 +12,15 @@ from earmark.engine.segmenter import STEP_SECONDS
 from earmark.runtime.model import Model
 from earmark.scoring.call import Call, model_info
 from earmark.scoring.silence import Silence
-from earmark_client.wire import Event, FileChannel, FileResult, Moment, Scores, StreamOptions
+from earmark_client.wire import Event, FileChannel, FileResult, Scores, StreamOptions
 
 
-async def score_file(batcher: Batcher, file: BinaryIO, timeline: bool = True) -> FileResult:
-    with open_audio(file) as audio:
+async def score_file(
+    batcher: Batcher, file: BinaryIO, on_scores: Callable[[Scores], object] | None = None
+) -> FileResult:
+    """The timelines are left empty, so that memory does not grow with the file."""
+    with ExitStack() as stack:
+        audio = await asyncio.to_thread(stack.enter_context, open_audio(file))
         call = Call(
             batcher,
             audio.sample_rate,
@@ -24,31 +29,26 @@ async def score_file(batcher: Batcher, file: BinaryIO, timeline: bool = True) ->
             Silence(),
             live=False,
         )
-        timelines: list[list[Moment]] = [[] for _ in call.channels]
+        stack.callback(call.close)
         async for message in _hear_all(call, audio.pieces(4 * STEP_SECONDS)):
-            if timeline and isinstance(message, Scores):
-                timelines[message.channel].append(message)
-    channels = [
-        FileChannel(**dict(channel.result()), timeline=moments)
-        for channel, moments in zip(call.channels, timelines, strict=True)
-    ]
+            if on_scores and isinstance(message, Scores):
+                on_scores(message)
     return FileResult(
         duration=call.duration,
         sample_rate=audio.sample_rate,
         model=model_info(batcher.model),
         discarded_above_hz={"scores": SAMPLE_RATE // 2} if audio.sample_rate > SAMPLE_RATE else {},
-        channels=channels,
+        channels=[FileChannel(**dict(channel.result()), timeline=[]) for channel in call.channels],
     )
 
 
 def score_now(model: Model, file: BinaryIO, timeline: bool = True) -> FileResult:
     """For programs without an event loop."""
-
-    async def score() -> FileResult:
-        with Batcher(model) as batcher:
-            return await score_file(batcher, file, timeline)
-
-    return asyncio.run(score())
+    moments: list[Scores] = []
+    result = asyncio.run(score_file(Batcher(model), file, moments.append if timeline else None))
+    for moment in moments:
+        result.channels[moment.channel].timeline.append(moment)
+    return result
 
 
 async def _hear_all(call: Call, pieces: Iterator[Samples]) -> AsyncIterator[Scores | Event]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,3 +30,10 @@ def test_steps_hold_the_resampled_audio_and_every_interval(rate, interval_ms, cu
     for step in steps:
         assert step.audio.shape[1] <= STEP_SECONDS * 16_000
         assert all(0 <= at * BLOCK <= step.audio.shape[1] for at in step.report_at)
+
+
+@pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 48_000])
+def test_steps_settle_to_one_shape_at_any_rate(rate):
+    segmenter, interval = Segmenter(rate, 1, 500, BLOCK), np.zeros((rate // 2, 1), np.float32)
+    sizes = [step.audio.shape[1] // BLOCK for _ in range(300) for step in segmenter.push(interval)]
+    assert max(sizes) == 10 and sum(sizes) >= 3000 - 3

@@ -5,9 +5,11 @@ import pytest
 from speechmos import dnsmos, plcmos
 from support import RATE, published_distillmos
 
+from earmark.measures import graphs
 from earmark.measures.distillmos import DistillMos
 from earmark.measures.dnsmos import P808, P835
 from earmark.measures.plcmos import Plcmos
+from earmark.runtime.session import open_session
 from earmark.samples import demo_call
 
 CALL = demo_call()
@@ -39,3 +41,9 @@ def test_plcmos_is_the_mean_of_the_makers_random_raters(samples):
 def test_distillmos(samples):
     audio, theirs = CALL[40_000:][:samples], published_distillmos()
     assert DistillMos()(audio) == pytest.approx(theirs(audio), abs=0.001)
+
+
+def test_the_layers_that_a_card_runs_give_the_same_dnsmos(monkeypatch, speech):
+    monkeypatch.setattr(graphs, "open_session", lambda graph, device: open_session(graph))
+    audio = speech[: 12 * 16_000]
+    assert P835("cuda")(audio) == pytest.approx(P835()(audio), abs=0.001)

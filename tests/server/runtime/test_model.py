@@ -3,10 +3,16 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from earmark.errors import DeviceError, ModelError
+from earmark.errors import DeviceError, ModelError, OverloadedError
+from earmark.runtime import model as model_module
 from earmark.runtime import session
+from earmark.runtime.agreement import largest_difference
+from earmark.runtime.backend import Setup
 from earmark.runtime.model import SHIPPED_MODEL, Model
+from earmark.runtime.slots import Slot
 
 
 @pytest.fixture
@@ -36,11 +42,58 @@ def test_a_damaged_model_is_refused(tmp_path):
         Model(tmp_path)
 
 
-def test_state_keeps_its_size_and_scores_do_not_drift(model, speech):
-    audio, state = speech[None, :64_000], model.new_state()[None]
-    readings = []
-    for _ in range(150):
-        reading, state = model.run(audio, np.array([[80]]), state)
-        readings.append(reading[0, 0, :30])
-    assert state.shape == (1, model.manifest.state_size)
-    assert readings[-1] == pytest.approx(readings[100], abs=0.02)
+def test_scores_do_not_drift(model, speech):
+    slots = model.slots.take(1)
+    readings = [model.step(speech[None, :64_000], np.array([[80]]), slots) for _ in range(150)]
+    model.slots.release(slots)
+    assert readings[-1][0, 0, :30] == pytest.approx(readings[100][0, 0, :30], abs=0.02)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return Model(device="cpu", channels=6)
+
+
+def test_a_reused_slot_starts_afresh_and_a_full_table_refuses(small, speech):
+    def first_reading(audio):
+        slots = small.slots.take(6)
+        with pytest.raises(OverloadedError):
+            small.slots.take(1)
+        reading = small.step(np.tile(audio, (6, 1)), np.full((6, 1), 20), slots)
+        small.slots.release(slots)
+        return reading
+
+    expected = first_reading(speech[:16_000])
+    first_reading(np.full(16_000, np.nan, np.float32))
+    assert np.array_equal(first_reading(speech[:16_000]), expected)
+
+
+@pytest.fixture(scope="module")
+def fixed(small):
+    return small.open_backend(Setup("cpu", fixed=True))
+
+
+def test_the_fixed_shapes_that_cuda_replays_give_the_same_scores(small, fixed):
+    assert largest_difference(fixed, small.backend) < 0.001
+
+
+@given(st.lists(st.tuples(st.sets(st.integers(0, 5), min_size=1), st.sampled_from([10, 10, 7]))))
+def test_padding_advances_no_stream(small, fixed, speech, batches):
+    ours, theirs = ([Slot(2 + n) for n in range(6)] for _ in range(2))
+    for step, (members, blocks) in enumerate(batches[:6]):
+        audio = np.array([speech[9000 * (step + n) :][: 800 * blocks] for n in members])
+        report_at = np.full((len(members), 1), blocks)
+        readings = fixed.step(audio, report_at, [ours[n] for n in members])
+        expected = small.backend.step(audio, report_at, [theirs[n] for n in members])
+        assert readings == pytest.approx(expected, abs=0.01)
+
+
+def test_a_card_gets_the_first_setup_that_agrees_with_the_cpu(monkeypatch):
+    setups = (Setup("cpu", half=True), Setup("cpu", fixed=True))
+    monkeypatch.setattr(model_module, "require_cuda", lambda: None)
+    monkeypatch.setattr(model_module, "CUDA_SETUPS", setups)
+    monkeypatch.setattr(model_module, "MOST_DIFFERENCE", 0.0005)
+    assert Model(device="cuda", channels=3).backend.setup == setups[1]
+    monkeypatch.setattr(model_module, "CUDA_SETUPS", setups[:1])
+    with pytest.raises(DeviceError, match="differ from the CPU's"):
+        Model(device="cuda", channels=3)
