@@ -1,6 +1,5 @@
 """`earmark-export`: from folders of audio to a model. Every step resumes where it stopped."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,34 +7,34 @@ from typing import Annotated, Literal
 import typer
 
 from earmark.runtime.model import SHIPPED_MODEL
+from earmark_export.accent import cli as accent
 from earmark_export.data.corpus import Corpus, Split
+from earmark_export.options import CORES, Name, Work, Workers, folders
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
-
-Work = Annotated[Path, typer.Argument(help="Folder for clips, labels and checkpoints.")]
-Workers = Annotated[int, typer.Option(min=1, help="Processes to run.")]
-_CORES = os.cpu_count() or 1
-
-
-def _folders(help: str) -> typer.models.OptionInfo:
-    return typer.Option(exists=True, file_okay=False, help=f"{help} May be repeated.")
+app.add_typer(accent.app, name="accent")
 
 
 @app.command()
 def degrade(
     work: Work,
-    speech: Annotated[list[Path], _folders("Clean speech, with a subfolder per speaker.")],
-    noise: Annotated[list[Path], _folders("Noise recordings.")],
-    music: Annotated[list[Path] | None, _folders("Music without singing.")] = None,
-    test_speech: Annotated[list[Path] | None, _folders("Speech for the test split alone.")] = None,
+    speech: Annotated[list[Path], folders("Clean speech, with a subfolder per speaker.")],
+    noise: Annotated[list[Path], folders("Noise recordings.")],
+    music: Annotated[list[Path] | None, folders("Music without singing.")] = None,
+    test_speech: Annotated[list[Path] | None, folders("Speech for the test split alone.")] = None,
     train_shards: Annotated[int, typer.Option(help="About 3 minutes of audio each.")] = 400,
     test_shards: int = 16,
-    workers: Workers = _CORES,
+    calibration_shards: int = 24,
+    workers: Workers = CORES,
 ) -> None:
     """Simulate damaged calls."""
     from earmark_export.data import shards
 
-    counts: dict[Split, int] = {"test": test_shards, "train": train_shards}
+    counts: dict[Split, int] = {
+        "test": test_shards,
+        "calibration": calibration_shards,
+        "train": train_shards,
+    }
     for split, count in counts.items():
         corpus = Corpus.scan(split, speech, noise, music or (), test_speech or ())
         shards.degrade(work, corpus, split, count, workers)
@@ -44,7 +43,7 @@ def degrade(
 @app.command()
 def label(
     work: Work,
-    workers: Workers = _CORES,
+    workers: Workers = CORES,
     cheap: Annotated[
         bool, typer.Option("--cheap", help="Only the cheap teachers: four times as fast.")
     ] = False,
@@ -53,10 +52,8 @@ def label(
     from earmark_export.data import labelling
 
     labelling.label(work, "test", workers)
+    labelling.label(work, "calibration", workers)
     labelling.label(work, "train", workers, cheap)
-
-
-Name = Annotated[str, typer.Option(help="The checkpoint's name in the work folder.")]
 
 
 @app.command()
@@ -70,9 +67,12 @@ def train(
     ] = None,
     order: Literal["chunk_first", "interleaved", "unconditioned"] = "chunk_first",
     whole_clips_only: Annotated[bool, typer.Option(help="The paper's baseline.")] = False,
+    encoder_from: Annotated[
+        Path | None, typer.Option(exists=True, help="A checkpoint whose encoder to use, frozen.")
+    ] = None,
     pairs: Annotated[int, typer.Option(help="Pairs of clips in a batch.")] = 8,
     learning_rate: float = 2.5e-3,
-    threads: int = _CORES,
+    threads: int = CORES,
 ) -> None:
     """Train, or go on training. Shards labelled meanwhile join in."""
     import torch
@@ -83,9 +83,8 @@ def train(
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     config = replace(PRESETS[preset], order=order, front_end=front_end or PRESETS[preset].front_end)
-    loop.train(
-        work, work / f"{name}.pt", config, loop.Plan(steps, pairs, learning_rate, whole_clips_only)
-    )
+    plan = loop.Plan(steps, pairs, learning_rate, whole_clips_only, encoder_from)
+    loop.train(work, work / f"{name}.pt", config, plan)
 
 
 @app.command()
@@ -96,9 +95,10 @@ def export(
 ) -> None:
     """Write a checkpoint as a folder of the same name, for `earmark serve --model`."""
     from earmark_export import export as exporter
-    from earmark_export.training import checkpoint
+    from earmark_export.training import calibration, checkpoint
 
     model, progress = checkpoint.load(work / f"{name}.pt")
+    calibration.calibrate(model, work)
     exporter.export(model, work / name, model_name)
     checkpoint.save(work / name / "checkpoint.pt", model, {"objective": progress["objective"]})
     typer.echo(f"Wrote {work / name}")
@@ -110,8 +110,8 @@ def evaluate(
     model: Annotated[
         Path, typer.Option(help="An exported model.", show_default="the shipped one")
     ] = SHIPPED_MODEL,
-    rated: Annotated[list[Path] | None, _folders("Clips with a ratings.csv.")] = None,
-    compare: Annotated[list[Path] | None, _folders("An exported variant to tabulate.")] = None,
+    rated: Annotated[list[Path] | None, folders("Clips with a ratings.csv.")] = None,
+    compare: Annotated[list[Path] | None, folders("An exported variant to tabulate.")] = None,
     output: Path = Path("accuracy.md"),
 ) -> None:
     """Write the accuracy report, with its figure beside it."""

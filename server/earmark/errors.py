@@ -20,6 +20,18 @@ class InvalidAudioError(EarmarkError):
     code = "invalid_audio"
 
 
+class InvalidTextError(EarmarkError):
+    code = "invalid_text"
+
+
+class TextMismatchError(EarmarkError):
+    code = "text_mismatch"
+
+
+class MissingExtraError(EarmarkError):
+    code = "missing_extra"
+
+
 class TooLargeError(EarmarkError):
     code = "too_large"
 

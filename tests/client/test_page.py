@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import RATE, encode, needs, pcm
+from support import RATE, encode, needs, pcm, spoken
 
 from earmark.api.server import running_server
 from earmark.samples import demo_call, lose_packets, speech
@@ -68,6 +68,21 @@ def test_a_file_is_charted_and_a_bad_one_explained(page, url):
         document.dispatchEvent(new DragEvent("drop", { dataTransfer }));
     }""")
     expect(page.locator("#error")).to_contain_text("could not be decoded")
+
+
+def test_a_wrong_accent_is_marked_until_the_user_expects_it(page, url):
+    text = "今日の夜は、駅前の喫茶店で友達と会う約束があります。"
+    audio = encode(spoken(text, 約束=1), 48_000)
+    page.goto(url)
+    page.get_by_text("Japanese pitch accent").click()
+    page.get_by_label("Recording").set_input_files({"name": "a", "mimeType": "", "buffer": audio})
+    page.get_by_label("What is said").fill(text)
+    page.get_by_text("Check the accents").click()
+    expect(page.locator(".suspect")).to_contain_text("ヤクソクガ")
+    reading = page.locator("#reading")
+    reading.fill(reading.input_value().replace("ヤクソクガ", "ヤ'クソクガ"))
+    page.get_by_text("Check against this").click()
+    expect(page.locator(".suspect")).to_have_count(0)
 
 
 def test_a_live_call_is_listed_as_text_and_can_be_watched(page, url):

@@ -72,6 +72,13 @@ class AsyncClient(protocol.Endpoint):
             async with httpx.AsyncClient() as http:
                 return protocol.parse_answer(await http.post(**request), wire.FileResult)
 
+    async def accent(
+        self, path: protocol.File, text: str = "", moras: Sequence[str] = (), accents: str = ""
+    ) -> wire.AccentResult:
+        with self._accent_request(path, text, moras, accents) as request:
+            async with httpx.AsyncClient() as http:
+                return protocol.parse_answer(await http.post(**request), wire.AccentResult)
+
 
 @asynccontextmanager
 async def _open(request: dict[str, Any]) -> AsyncIterator[AsyncStream]:

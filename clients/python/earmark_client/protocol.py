@@ -1,7 +1,7 @@
 """What the blocking and the asyncio client share. No I/O."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, TypeVar
@@ -77,22 +77,37 @@ class Endpoint:
             "headers": self._headers,
         }
 
-    @contextmanager
     def _score_request(
         self, path: File, reference: File | None, metrics: Sequence[str]
+    ) -> AbstractContextManager[dict[str, Any]]:
+        paths = {"file": path} | ({"reference": reference} if reference else {})
+        return self._upload_request("score", paths, {"metrics": _joined(metrics, ",")})
+
+    def _accent_request(
+        self, path: File, text: str, moras: Sequence[str], accents: str
+    ) -> AbstractContextManager[dict[str, Any]]:
+        fields = {"text": text, "moras": _joined(moras, ""), "accents": accents}
+        return self._upload_request("accent", {"file": path}, fields)
+
+    @contextmanager
+    def _upload_request(
+        self, route: str, paths: Mapping[str, File], fields: Mapping[str, str]
     ) -> Iterator[dict[str, Any]]:
         with ExitStack() as stack:
-            paths = {"file": path} | ({"reference": reference} if reference else {})
             yield {
-                "url": f"{self.url}/v1/score",
+                "url": f"{self.url}/v1/{route}",
                 "headers": self._headers,
                 "files": {
                     name: stack.enter_context(Path(p).open("rb")) for name, p in paths.items()
                 },
-                "data": {"metrics": metrics if isinstance(metrics, str) else ",".join(metrics)},
+                "data": fields,
                 # An answer takes as long as its file needs.
                 "timeout": httpx.Timeout(None, connect=10),
             }
+
+
+def _joined(items: Sequence[str], separator: str) -> str:
+    return items if isinstance(items, str) else separator.join(items)
 
 
 def _tag_query(tags: Mapping[str, str] | None) -> dict[str, str]:

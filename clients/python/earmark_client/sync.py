@@ -67,6 +67,12 @@ class Client(protocol.Endpoint):
         with self._score_request(path, reference, metrics) as request:
             return protocol.parse_answer(httpx.post(**request), wire.FileResult)
 
+    def accent(
+        self, path: protocol.File, text: str = "", moras: Sequence[str] = (), accents: str = ""
+    ) -> wire.AccentResult:
+        with self._accent_request(path, text, moras, accents) as request:
+            return protocol.parse_answer(httpx.post(**request), wire.AccentResult)
+
 
 @contextmanager
 def _open(request: dict[str, Any]) -> Iterator[Stream]:

@@ -120,6 +120,28 @@ class FileResult(BaseModel):
     channels: list[FileChannel]
 
 
+class AccentPhrase(BaseModel):
+    text: str
+    moras: list[str]
+    accent: int = Field(description="Expected: the mora after which pitch falls, or 0 for none.")
+    start: float
+    end: float
+    error_probability: float
+    suspect: bool = Field(description="Whether an error is more likely than not.")
+
+
+class AccentResult(BaseModel):
+    score: float = Field(description="From 1, every accent wrong, to 5, none wrong.")
+    duration: float
+    model: ModelInfo
+    reading: str = Field(description="The expected accents. Edit it and send it as `moras`.")
+    accents_from: Literal["dictionary", "given", "guessed"]
+    phrases: list[AccentPhrase]
+    frame_seconds: float
+    frames: list[float] = Field(description="The probability of an error. 0 in a pause.")
+    pitch_hz: list[float | None] = Field(description="Per frame. Null where unvoiced.")
+
+
 class Limits(BaseModel):
     max_message_bytes: int = MAX_MESSAGE_BYTES
 

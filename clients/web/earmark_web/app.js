@@ -1,6 +1,7 @@
 // The page. Text from calls and files only ever goes into textContent.
 
 import { clock, drawChart, issueName } from "./chart.js";
+import { drawContours } from "./contour.js";
 import { Client } from "./earmark.js";
 import { openMicrophone } from "./microphone.js";
 
@@ -129,6 +130,23 @@ async function listCalls() {
   }
 }
 
+async function checkAccent(event, fields) {
+  event.preventDefault();
+  $("accent-error").textContent = "";
+  try {
+    const result = await client.accent($("accent-file").files[0], fields);
+    showScore($("accent-score"), result.score);
+    $("contours").replaceChildren(...drawContours(result));
+    $("reading").value = result.reading;
+    $("accent-result").hidden = false;
+  } catch (error) {
+    $("accent-error").textContent = error.message;
+    $("accent-result").hidden ||= "text" in fields;
+  }
+}
+
+$("accent-form").onsubmit = (event) => checkAccent(event, { text: $("accent-text").value });
+$("reading-form").onsubmit = (event) => checkAccent(event, { moras: $("reading").value });
 $("microphone").onclick = startListening;
 $("channel").onchange = render;
 $("choose").onclick = () => $("file").click();

@@ -11,7 +11,7 @@ export function clock(seconds) {
   return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 }
 
-function shape(name, attributes, text = "") {
+export function shape(name, attributes, text = "") {
   const node = document.createElementNS("http://www.w3.org/2000/svg", name);
   for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
   node.textContent = text;
@@ -19,7 +19,7 @@ function shape(name, attributes, text = "") {
 }
 
 /** The stretches of moments for which `has` holds. */
-function runs(moments, has) {
+export function runs(moments, has) {
   const found = [[]];
   for (const moment of moments) {
     if (has(moment)) found.at(-1).push(moment);

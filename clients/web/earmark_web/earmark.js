@@ -84,6 +84,13 @@ export class Client {
     return this.#fetch("score", { method: "POST", body });
   }
 
+  /** Japanese pitch accent. `fields` holds `text` or `moras`, and may hold `accents`. */
+  accent(file, fields) {
+    const body = new FormData();
+    for (const [name, value] of Object.entries({ file, ...fields })) body.append(name, value);
+    return this.#fetch("accent", { method: "POST", body });
+  }
+
   async #open(path, query) {
     // A browser cannot set headers here. A subprotocol keeps the key out of proxies' logs,
     // but takes only some characters.

@@ -1,6 +1,5 @@
 """Agreement with listeners, beside that of the teachers, on rated sets."""
 
-import csv
 import json
 import re
 from collections import Counter
@@ -13,6 +12,7 @@ import soundfile
 from rich.progress import track
 
 from earmark.audio import SAMPLE_RATE, resample
+from earmark.batch.tables import read_table
 from earmark_export.data import shards
 from earmark_export.metrics import METRICS
 from earmark_export.report.held_out import Judged, final_accuracy
@@ -31,15 +31,16 @@ class RatedClip(Judged):
 
 def score_rated_set(folder: Path, work: Path, scorer: Scorer) -> list[RatedClip]:
     """`ratings.csv` has `file`, `condition`, and `mos` or `mushra`. References are left out."""
-    with (folder / "ratings.csv").open(newline="", encoding="utf-8-sig") as file:
-        rows = [row for row in csv.DictReader(file) if row["file"] != row.get("reference")]
-    teachers = _teacher_scores(folder, [row["file"] for row in rows], work)
-    clips = []
-    for row in rows:
-        result = scorer.score_bytes((folder / row["file"]).read_bytes())
-        labels = {(0.0, result.timeline[-1].end): teachers[row["file"]]}
-        kind = re.sub(r"_\d+$", "", row["condition"])
-        clips.append(RatedClip(result, labels, float(row.get("mos") or row["mushra"]), kind))
+    table = read_table(folder / "ratings.csv", ["file", "condition"])
+    rows = {row.text("file"): row for row in table if row.get("file") != row.get("reference")}
+    teachers, clips = _teacher_scores(folder, list(rows), work), []
+    for name, row in rows.items():
+        if (rating := row.number("mos" if "mos" in row.cells else "mushra")) is None:
+            raise row.error("it has no mos or mushra")
+        result = scorer.score_bytes(row.path("file").read_bytes())
+        labels = {(0.0, result.timeline[-1].end): teachers[name]}
+        kind = re.sub(r"_\d+$", "", row.text("condition"))
+        clips.append(RatedClip(result, labels, rating, kind))
     return clips
 
 

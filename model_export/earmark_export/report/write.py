@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.progress import track
 
-from earmark_export.report import held_out, listeners, plots, probes
+from earmark_export.report import held_out, listeners, paper, plots, probes
 from earmark_export.report.scorer import Scorer
 from earmark_export.report.tables import Table
 
@@ -22,11 +22,13 @@ def write_report(
     tables = [listeners.listeners_table(name, rated_clips) for name, rated_clips in sets.items()]
     tables += [listeners.conditions_table(name, rated_clips) for name, rated_clips in sets.items()]
     tables += [held_out.teachers_table(clips), held_out.forecast_table("held-out clips", clips)]
+    long_sets = {
+        n: s for n, s in sets.items() if held_out.accuracy(s, "utterance", "plcmos", 4).pairs
+    }
     tables += [
-        held_out.forecast_table(name, rated_clips)
-        for name, rated_clips in sets.items()
-        if held_out.accuracy(rated_clips, "utterance", "plcmos", 4).pairs
+        held_out.forecast_table(name, rated_clips) for name, rated_clips in long_sets.items()
     ]
+    tables.append(paper.paper_table(clips, long_sets))
     sections = [
         lambda: held_out.interval_table(clips),
         lambda: held_out.issues_table(clips),
