@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 
-from earmark.api import page, probes, problems, score, stream, streams, vendors
+from earmark.api import accent, page, probes, problems, score, stream, streams, vendors
 from earmark.api.access import require_access
 from earmark.api.service import Service
 
@@ -21,7 +21,7 @@ def create_app(service: Service) -> FastAPI:
     problems.install(app)
     for router in (stream.router, streams.router, score.catalogue, probes.prometheus):
         app.include_router(router, dependencies=[Depends(require_access)])
-    # The first two check access themselves, in their own ways.
-    for router in (score.router, vendors.router, probes.router, page.router):
+    # The first three check access themselves, in their own ways.
+    for router in (score.router, accent.router, vendors.router, probes.router, page.router):
         app.include_router(router)
     return app

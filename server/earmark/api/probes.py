@@ -33,7 +33,10 @@ async def readiness(request: Request) -> Readiness:
     service_of(request).drain.check()
     model = service_of(request).batcher.model
     return Readiness(
-        status="ready", device=model.device, provider=model.provider, model=model_info(model)
+        status="ready",
+        device=model.device,
+        provider=model.backend.provider,
+        model=model_info(model),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -20,10 +21,18 @@ _STATUSES = {
     errors.DrainingError: 503,
     errors.InvalidParameterError: 422,
     errors.InvalidAudioError: 422,
+    errors.InvalidTextError: 422,
+    errors.TextMismatchError: 422,
+    errors.MissingExtraError: 501,
     errors.TooLargeError: 413,
     errors.OverloadedError: 503,
 }
 _RETRY_SECONDS = "2"
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For the OpenAPI description. Any route can refuse access."""
+    return {status: {"model": ErrorResponse} for status in (401, 403, *statuses)}
 
 
 def respond(request: HTTPConnection, error: Exception) -> Response:

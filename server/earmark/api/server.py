@@ -12,11 +12,14 @@ from types import FrameType
 import uvicorn
 
 from earmark.api.app import create_app
+from earmark.api.protocol import CallProtocol
 from earmark.api.service import Service
 from earmark.errors import InvalidParameterError
 from earmark.runtime.model import Model
 from earmark.settings import Settings
 from earmark_client.wire import MAX_MESSAGE_BYTES
+
+PING_SECONDS = 20
 
 _VANISHED_AFTER_MS = 60_000
 # After the deadline, for the last scores and summaries to go out.
@@ -49,11 +52,11 @@ class Server(uvicorn.Server):
         self._stop_by = math.inf
         config = uvicorn.Config(
             create_app(self.service),
-            ws="websockets-sansio",
+            ws=CallProtocol,
             ws_max_size=MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
-            # A pong can wait behind buffered audio, so a late one says nothing about the client.
-            ws_ping_timeout=None,
+            ws_ping_interval=PING_SECONDS,
+            ws_ping_timeout=None,  # the protocol has a rule of its own
             timeout_graceful_shutdown=1,
             log_config=None,
             # Below this it logs URLs, which may hold keys.

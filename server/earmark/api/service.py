@@ -17,10 +17,8 @@ from earmark.results.monitoring import Monitor
 from earmark.results.registry import Entry, Registry
 from earmark.results.webhook import Webhook
 from earmark.runtime.model import Model
-from earmark.settings import Settings
+from earmark.settings import UPLOADS_AT_ONCE, Settings
 from earmark_client.wire import Event, Summary
-
-_UPLOADS_AT_ONCE = 4
 
 
 @dataclass
@@ -102,7 +100,8 @@ class Service:
         self.live_channels = Places("live channels", settings.max_channels)
         self.uploads = Places("uploads", settings.max_uploads)
         self.workers = Pool(settings.metric_workers)
-        self.upload_turn = asyncio.Semaphore(_UPLOADS_AT_ONCE)
+        self.accent_workers = Pool(2)  # so that a sentence need not wait for a long passage
+        self.upload_turn = asyncio.Semaphore(UPLOADS_AT_ONCE)
         self.monitor.channel_limit.set(settings.max_channels)
         self.monitor.active_channels.set_function(lambda: self.live_channels.taken)
         self._outlets: list[Callable[[bytes], None]] = []
@@ -123,7 +122,7 @@ class Service:
                 )
                 await stack.enter_async_context(webhook.running())
                 self._outlets.append(webhook.post)
-            with self.batcher, self.workers:
+            with self.workers, self.accent_workers:
                 yield
 
     def announce(self, message: Event | Summary, entry: Entry) -> None:

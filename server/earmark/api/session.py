@@ -26,7 +26,9 @@ class Session:
         if leg := self.stream.legs.get(first_channel):
             return leg
         self._held.enter_context(self._service.live_channels.hold(self.stream.ready.channels))
-        return self.stream.open_leg(first_channel)
+        leg = self.stream.open_leg(first_channel)
+        self._held.callback(leg.call.close)
+        return leg
 
     async def __aenter__(self) -> Self:
         monitor = self._service.monitor

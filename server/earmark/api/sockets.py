@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 
 from fastapi import WebSocket, WebSocketDisconnect, status
 
 from earmark import errors
 from earmark.api.access import KEY_SUBPROTOCOL
+from earmark.api.protocol import protocol_of
 from earmark.api.service import service_of
 from earmark_client import wire
 
@@ -38,5 +39,6 @@ async def conversation(socket: WebSocket) -> AsyncIterator[None]:
 
 
 async def send(socket: WebSocket, message: wire.Message | wire.Error) -> None:
-    async with asyncio.timeout(SEND_TIMEOUT_SECONDS):
+    blocked = not protocol_of(socket).writable.is_set()
+    async with asyncio.timeout(SEND_TIMEOUT_SECONDS) if blocked else nullcontext():
         await socket.send_text(message.model_dump_json())

@@ -1,14 +1,14 @@
 """`WS /v1/stream`. A socket is not read while its step runs, so TCP holds back a fast sender."""
 
 from functools import partial
-from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import ValidationError
 
 from earmark import errors
 from earmark.api import sockets
-from earmark.api.access import KEY_PARAMETERS
+from earmark.api.protocol import receive_until
+from earmark.api.queries import split_query
 from earmark.api.service import service_of
 from earmark.api.session import Session
 from earmark_client import wire
@@ -37,17 +37,9 @@ async def stream(socket: WebSocket) -> None:
 
 
 def _parse_options(socket: WebSocket) -> wire.StreamOptions:
-    tags: dict[str, str] = {}
-    fields: dict[str, Any] = {"tags": tags}
-    for name, value in socket.query_params.items():
-        if len(set(socket.query_params.getlist(name))) > 1:
-            raise errors.InvalidParameterError(f"{name[:64]}: given twice, with different values")
-        if name.startswith("tag."):
-            tags[name.removeprefix("tag.")] = value
-        elif name not in KEY_PARAMETERS:
-            fields[name] = value
+    tags, fields = split_query(socket)
     try:
-        return wire.StreamOptions.model_validate(fields)
+        return wire.StreamOptions.model_validate({"tags": tags} | fields)
     except ValidationError as error:
         raise errors.InvalidParameterError(errors.describe(error.errors())) from error
 
@@ -63,14 +55,15 @@ def _parse_control(text: str) -> wire.Control:
 async def _converse(socket: WebSocket, session: Session) -> None:
     leg, send = session.leg(0), partial(sockets.send, socket)
     await send(session.stream.ready)
-    while (received := await socket.receive())["type"] == "websocket.receive":
-        if (audio := received.get("bytes")) is not None:
-            if leg.add(audio):
-                await session.score(leg, send)
-            continue
-        control = _parse_control(received["text"]).type
-        if control == "end_utterance":
+
+    def take(message: bytes | str) -> object:
+        return _parse_control(message).type if isinstance(message, str) else leg.add(message)
+
+    while due := await receive_until(socket, take):
+        if due is True:
+            await session.score(leg, send)
+        elif due == "end_utterance":
             await session.relay(leg.end_utterance(), send)
-        elif control == "close":
+        elif due == "close":
             return
     raise WebSocketDisconnect

@@ -3,39 +3,40 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, WebSocket
+from fastapi import APIRouter, Depends, Query, Request, WebSocket
 
 from earmark.api import sockets
-from earmark.api.access import KEY_PARAMETERS
+from earmark.api.problems import documented
+from earmark.api.queries import refuse_query, split_query
 from earmark.api.service import service_of
 from earmark.errors import InvalidParameterError
-from earmark_client.wire import ErrorResponse, Message, StreamInfo, StreamList, Summary
+from earmark_client.wire import Message, StreamInfo, StreamList, Summary
 
 router = APIRouter()
 
+_FAILURES = documented(404, 422)
 
-@router.get("/v1/streams", responses={422: {"model": ErrorResponse}})
+
+@router.get("/v1/streams", responses=_FAILURES)
 async def list_streams(
     request: Request, live: bool | None = None, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
 ) -> StreamList:
     """Worst first. Filter with `tag.<name>=<value>`."""
-    tags = {}
-    for name, value in request.query_params.items():
-        if name.startswith("tag."):
-            tags[name.removeprefix("tag.")] = value
-        elif name not in ("live", "limit", *KEY_PARAMETERS):
-            raise InvalidParameterError(f"{name[:64]}: unknown parameter; filter with tag.<name>")
-    found = service_of(request).registry.worst_first(tags, live)
-    return StreamList(streams=found[:limit], total=len(found))
+    tags, others = split_query(request)
+    for name in others.keys() - {"live", "limit"}:
+        raise InvalidParameterError(f"{name[:64]}: unknown parameter; filter with tag.<name>")
+    return service_of(request).registry.worst_first(tags, live, limit)
 
 
-@router.get("/v1/streams/{stream_id:path}", responses={404: {"model": ErrorResponse}})
+@router.get(
+    "/v1/streams/{stream_id:path}", responses=_FAILURES, dependencies=[Depends(refuse_query)]
+)
 async def get_stream(request: Request, stream_id: str) -> StreamInfo:
     """Its summary so far."""
     return service_of(request).registry.find(stream_id)
 
 
-@router.websocket("/v1/streams/{stream_id:path}/watch")
+@router.websocket("/v1/streams/{stream_id:path}/watch", dependencies=[Depends(refuse_query)])
 async def watch(socket: WebSocket, stream_id: str) -> None:
     with service_of(socket).registry.live_entry(stream_id).watch() as queue:
         async with sockets.conversation(socket):

@@ -8,10 +8,11 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 
 from earmark import errors
 from earmark.api import access
+from earmark.api.protocol import receive_until
 from earmark.api.service import Service, service_of
 from earmark.api.session import Session
 from earmark.telephony import ADAPTERS
-from earmark.telephony.adapter import Adapter, Parsed, Start
+from earmark.telephony.adapter import Adapter, Audio, Parsed, Start, misspelt_options
 
 router = APIRouter()
 
@@ -26,6 +27,8 @@ async def vendor_stream(socket: WebSocket) -> None:
     service.drain.check()
     offered = socket.scope["subprotocols"]
     await socket.accept(offered[0] if offered else None)
+    for name in misspelt_options(socket.query_params):
+        _log.warning("A %s call's URL has %.64r, which is taken for a tag: a typo?", vendor, name)
     call = _VendorCall(socket, service, vendor, trusted)
     with service.drain.waiting_for_socket():
         try:
@@ -79,15 +82,14 @@ class _VendorCall:
 
     async def discard(self) -> None:
         async with self._service.drain.until_deadline():
-            while self._open:
-                self._open = (await self._socket.receive())["type"] == "websocket.receive"
+            if self._open:
+                await receive_until(self._socket, lambda _: None)
 
     async def _await_key(self) -> None:
         parsed: Parsed = ()
         try:
             async with asyncio.timeout(KEY_WAIT_SECONDS):
-                while not self._trusted and self._open and not parsed:
-                    parsed = await self._receive()
+                parsed = () if self._trusted else await self._receive()
         except TimeoutError:
             pass
         except errors.UnsupportedFormatError:
@@ -100,19 +102,27 @@ class _VendorCall:
         await self._hear(parsed)
 
     async def _receive(self) -> Parsed:
-        received = await self._socket.receive()
-        self._open = received["type"] == "websocket.receive"
+        parsed = await receive_until(self._socket, self._take)
+        self._open = parsed is not None
+        return parsed or ()
+
+    def _take(self, message: bytes | str) -> Parsed:
+        """What is left to do, once audio that completes no interval has been put away."""
         try:
-            if (data := received.get("bytes")) is not None:
-                return self._adapter.binary(data)
-            self._last_text = received.get("text") or ""
-            return self._adapter.text(self._last_text) if self._open else ()
+            if isinstance(message, str):
+                self._last_text = message
+                parsed = self._adapter.text(message)
+            else:
+                parsed = self._adapter.binary(message)
         except errors.InvalidMessageError as error:
             self._service.monitor.errors.labels(error.code).inc()
             if not self._complained:
                 _log.warning("Skipping messages of a %s call: %s", self._vendor, error)
             self._complained = True
             return ()
+        if self._session and len(parsed) == 1 and isinstance(audio := parsed[0], Audio):
+            return (Audio(audio.leg, b""),) if self._session.leg(audio.leg).add(audio.data) else ()
+        return parsed
 
     async def _hear(self, parsed: Parsed) -> None:
         for item in parsed:

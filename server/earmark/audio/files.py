@@ -2,6 +2,8 @@
 
 import io
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,8 +25,15 @@ MAX_HOURS = 12
 SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aiff", ".aif", ".au", ".caf"}
 SUFFIXES |= {".m4a", ".mp4", ".aac", ".amr", ".awb", ".3gp", ".webm", ".weba", ".mka", ".wma"}
 
-# No playlists, which would make FFmpeg open other files and addresses.
-_FORMATS = "wav,w64,aiff,au,caf,nistsphere,voc,ircam,flac,ogg,mp3,aac,mov,amr,matroska,asf"
+_OPTIONS = {
+    # No playlists, which would make FFmpeg open other files and addresses.
+    "format_whitelist": "wav,w64,aiff,au,caf,nistsphere,voc,ircam,flac,ogg,mp3,aac,mov,amr,"
+    "matroska,asf",
+    "protocol_whitelist": "none",
+    # For WAV: large packets, and no search for another format hidden in the samples.
+    "max_size": "65536",
+    "max_probe_packets": "0",
+}
 _RATES = range(4_000, 384_001)
 # Programs that write WAV to a pipe put a length of 0, or else one above this.
 _UNKNOWN_WAV_BYTES = 0x7F00_0000
@@ -46,8 +55,9 @@ class AudioFile:
             )
         self._most_seconds = most_seconds
 
-    def pieces(self, seconds: float) -> Iterator[Samples]:
-        """Each is frames by channels."""
+    def pieces(self, seconds: float | None = None) -> Iterator[Samples]:
+        """Each is frames by channels, and by default about 4 MB."""
+        seconds = seconds or max(1, 2**20 // (self.sample_rate * self.channels))
         heard, to_float = 0, av.AudioResampler("flt", rate=self.sample_rate)
         with _decoding():
             for joined in self._joined_frames(round(seconds * self._stream.sample_rate)):
@@ -115,21 +125,34 @@ def open_audio(file: BinaryIO, most_seconds: float = MAX_HOURS * 3600) -> Iterat
         yield AudioFile(container, most_seconds)
 
 
+@contextmanager
+def open_path(path: Path) -> Iterator[BinaryIO]:
+    """A pipe is copied first, since a file is read more than once."""
+    with path.open("rb") as file:
+        if file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            yield copy
+
+
 def read_whole(path: Path, most_seconds: float) -> tuple[Samples, int]:
     """Frames by channels, and their rate."""
-    with path.open("rb") as file, open_audio(file, most_seconds) as audio:
-        return np.concatenate(list(audio.pieces(60))), audio.sample_rate
+    with open_path(path) as file, open_audio(file, most_seconds) as audio:
+        return np.concatenate(list(audio.pieces())), audio.sample_rate
 
 
-def read_loudest_channel(file: BinaryIO, most_seconds: float) -> Samples:
+def read_loudest_channel(path: Path, most_seconds: float) -> Samples:
     """At the models' rate."""
-    with open_audio(file, most_seconds) as audio:
-        several = audio.channels > 1
-        energy = sum(np.square(piece).sum(0) for piece in audio.pieces(10)) if several else 0
-    with open_audio(file, most_seconds) as audio:
-        resampler = soxr.ResampleStream(audio.sample_rate, SAMPLE_RATE, 1)
-        channel = (piece[:, np.argmax(energy)].copy() for piece in audio.pieces(10))
-        pieces = list(map(resampler.resample_chunk, channel))
+    with open_path(path) as file:
+        with open_audio(file, most_seconds) as audio:
+            several = audio.channels > 1
+            energy = sum(np.square(piece).sum(0) for piece in audio.pieces()) if several else 0
+        with open_audio(file, most_seconds) as audio:
+            resampler = soxr.ResampleStream(audio.sample_rate, SAMPLE_RATE, 1)
+            channel = (piece[:, np.argmax(energy)].copy() for piece in audio.pieces())
+            pieces = list(map(resampler.resample_chunk, channel))
     return np.concatenate([*pieces, resampler.resample_chunk(pieces[0][:0], last=True)])
 
 
@@ -141,10 +164,9 @@ def audio_files(folder: Path) -> list[Path]:
 
 def _open(file: BinaryIO) -> InputContainer:
     file.seek(0)
-    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
     try:
         container = av.open(
-            _Nameless(file), "r", container_options=options, metadata_errors="ignore"
+            _Nameless(file), "r", container_options=dict(_OPTIONS), metadata_errors="ignore"
         )
     except av.FFmpegError as error:
         raise InvalidAudioError(

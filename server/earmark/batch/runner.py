@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
+from earmark.audio.files import open_path
 from earmark.errors import EarmarkError, InvalidAudioError
 from earmark.measures.catalogue import FAMILY_OF
 from earmark.measures.measure import Measuring, measure
@@ -104,7 +105,7 @@ _model = cache(Model)
 
 def _estimate(path: Path, task: Task) -> FileResult:
     try:
-        with path.open("rb") as file:
+        with open_path(path) as file:
             return score_now(_model(task.model, task.device, MAX_CHANNELS), file, task.timeline)
     except OSError as error:
         raise InvalidAudioError(error.strerror) from error

@@ -44,6 +44,8 @@ class Row:
 
     def path(self, column: str) -> Path:
         """Relative to the table's own folder."""
+        if "\0" in self.text(column):
+            raise self.error(f"{column} holds a NUL character")
         return self.table.parent / self.text(column).replace("\\", "/")
 
     def error(self, cause: str) -> InvalidTableError:
@@ -60,9 +62,9 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
             for _, cells in zip(range(_MOST_TITLE_ROWS), lines, strict=False):
                 header = [cell.lower() for cell in cells]
                 if set(required) <= set(header):
-                    return [
-                        _row(path, reader.line_num, header, cells) for cells in lines if any(cells)
-                    ]
+                    if rows := [_row(path, reader.line_num, header, c) for c in lines if any(c)]:
+                        return rows
+                    raise InvalidTableError(f"{path} has no rows under its header")
     except UnicodeDecodeError as error:
         raise InvalidTableError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from error
     except csv.Error as error:

@@ -11,9 +11,10 @@ from earmark.audio import SAMPLE_RATE
 from earmark.bench.callers import INTERVAL_SECONDS
 from earmark.bench.formats import call_audio
 from earmark.measures.dnsmos import P835
-from earmark.runtime.backend import FIXED_BATCHES, LIVE_BLOCKS, Backend
+from earmark.runtime.backend import Backend
 from earmark.runtime.model import Model
 from earmark.runtime.session import Device
+from earmark.runtime.steps import FIXED_BATCHES, LIVE_BLOCKS
 
 SIZES = FIXED_BATCHES[LIVE_BLOCKS, 1]
 

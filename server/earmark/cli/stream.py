@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from earmark.audio import Samples
-from earmark.audio.files import open_audio
+from earmark.audio.files import open_audio, open_path
 from earmark.cli.common import ApiKey, Json, Url, plain_errors
 from earmark.cli.view import LiveView
 from earmark.errors import EarmarkError
@@ -59,7 +59,7 @@ def stream(
 ) -> None:
     """Stream a file to a running server, and watch its scores arrive."""
     show = (lambda message: typer.echo(message.model_dump_json())) if as_json else LiveView()
-    with plain_errors(), file.open("rb") as handle, open_audio(handle) as audio:
+    with plain_errors(), open_path(file) as handle, open_audio(handle) as audio:
         options = Options(
             sample_rate=audio.sample_rate, channels=audio.channels, interval_ms=interval_ms
         )

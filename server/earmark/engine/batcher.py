@@ -19,7 +19,7 @@ from earmark.runtime.model import Model
 from earmark.runtime.slots import Slot
 
 # Audio per batch. Larger batches outgrow a CPU's cache, and make live calls wait.
-_BATCH_SECONDS = {"cpu": 6, "cuda": 128}
+_BATCH_SECONDS = {"cpu": 8, "cuda": 128}
 # Under constant live load, bulk work still gets one batch this often.
 _BULK_PATIENCE_SECONDS = 0.1
 
@@ -53,7 +53,7 @@ class Batcher:
         """Advance each channel, and return its readings."""
         loop, shape = asyncio.get_running_loop(), (audio.shape[1], len(report_at))
         if not (self._live or self._bulk):
-            loop.call_soon(self._run_batch)
+            self._schedule()
         jobs = [
             _Job(audio[row], report_at, slot, shape, loop.create_future())
             for row, slot in enumerate(slots)
@@ -64,6 +64,11 @@ class Batcher:
         finally:
             for job in jobs:
                 job.future.cancel()
+
+    def _schedule(self) -> None:
+        # A turn later, so that the calls whose frames came during the last batch join this one.
+        loop = asyncio.get_running_loop()
+        loop.call_soon(loop.call_soon, self._run_batch)
 
     def _run_batch(self) -> None:
         if batch := self._next_batch():
@@ -77,7 +82,7 @@ class Batcher:
                         InferenceError("the model failed on this audio's batch")
                     )
         if self._live or self._bulk:
-            asyncio.get_running_loop().call_soon(self._run_batch)
+            self._schedule()
 
     def _next_batch(self) -> list[_Job]:
         """Whatever is waiting, at once: batches form by themselves when the model falls behind."""

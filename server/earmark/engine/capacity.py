@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark.runtime.backend import LIVE_BLOCKS, Setup
+from earmark.runtime.backend import Setup
 from earmark.runtime.model import Model
+from earmark.runtime.steps import LIVE_BLOCKS
 
 MOST_CHANNELS = 1000
 

@@ -71,7 +71,7 @@ class Segmenter:
     def _close_interval(self, frames: int, last: bool) -> None:
         # The resampler's output depends on how it is fed, so it always gets one interval.
         interval, self._input = self._input[:frames], self._input[frames:]
-        powers = (np.einsum("fc,fc->c", interval, interval) / frames).tolist()
+        powers = [float(channel @ channel) / frames for channel in interval.T]
         if self._resampler is not None:
             interval = self._resampler.resample_chunk(np.ascontiguousarray(interval), last)
         self._output = np.concatenate([self._output, interval]) if len(self._output) else interval

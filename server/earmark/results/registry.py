@@ -1,6 +1,8 @@
 """Live calls, their watchers, and a bounded list of recent summaries."""
 
 import asyncio
+import heapq
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +10,7 @@ from datetime import UTC, datetime
 
 from earmark.errors import NotFoundError, OverloadedError
 from earmark.scoring.stream import LiveStream
-from earmark_client.wire import Message, Scores, StreamInfo
+from earmark_client.wire import Message, Scores, StreamInfo, StreamList
 
 RECENT_KEPT = 1000
 _WATCHERS_PER_CALL = 16
@@ -42,14 +44,19 @@ class Entry:
         finally:
             self._watchers.remove(queue)
 
+    @property
+    def mos(self) -> float | None:
+        """Of the worst channel, so far."""
+        channels = (channel for leg in self.stream.legs.values() for channel in leg.call.channels)
+        return min((s["mos"] for c in channels if (s := c.so_far().scores)), default=None)
+
     def info(self, live: bool = True) -> StreamInfo:
-        summary = self.stream.summary()
         return StreamInfo(
-            **dict(summary),
+            **dict(self.stream.summary()),
             source=self.source,
             started_at=self._started_at,
             live=live,
-            mos=min((c.scores["mos"] for c in summary.channels if c.scores), default=None),
+            mos=self.mos,
             mos_now=min(
                 (s.chunk["mos"] for s in self._latest.values() if s.chunk and live), default=None
             ),
@@ -82,10 +89,13 @@ class Registry:
             return found
         raise NotFoundError("no live or recent stream on this replica has that id")
 
-    def worst_first(self, tags: Mapping[str, str], live: bool | None) -> list[StreamInfo]:
-        found: list[StreamInfo] = []
+    def worst_first(self, tags: Mapping[str, str], live: bool | None, limit: int) -> StreamList:
+        found: list[Entry | StreamInfo] = []
         if live is not False:
-            found += (e.info() for e in self._live if tags.items() <= e.stream.ready.tags.items())
+            found += (e for e in self._live if tags.items() <= e.stream.ready.tags.items())
         if live is not True:
             found += (info for info in self._recent if tags.items() <= info.tags.items())
-        return sorted(found, key=lambda info: (info.mos is None, info.mos))
+        # Summing a call up takes far longer than ranking it.
+        worst = heapq.nsmallest(limit, found, key=lambda call: call.mos or math.inf)
+        streams = [call.info() if isinstance(call, Entry) else call for call in worst]
+        return StreamList(streams=streams, total=len(found))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from earmark.runtime.backend import FIXED_BATCHES, Backend, Floats
+from earmark.runtime.backend import Backend
 from earmark.runtime.slots import SCRATCH_ROW, Slot
+from earmark.runtime.steps import FIXED_BATCHES, Floats
 from earmark.samples import demo_call
 
 MOST_DIFFERENCE = 0.02

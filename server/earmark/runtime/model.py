@@ -10,10 +10,11 @@ from pydantic import ValidationError
 
 from earmark.errors import DeviceError, ModelError
 from earmark.runtime.agreement import MOST_DIFFERENCE, largest_difference
-from earmark.runtime.backend import CUDA_SETUPS, Backend, Floats, Integers, Setup
+from earmark.runtime.backend import CUDA_SETUPS, Backend, Setup
 from earmark.runtime.manifest import Manifest
 from earmark.runtime.session import Device, require_cuda
 from earmark.runtime.slots import Slot, Slots
+from earmark.runtime.steps import Floats, Integers
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
 

@@ -8,7 +8,6 @@ from typing import BinaryIO
 from earmark.audio import SAMPLE_RATE, Samples
 from earmark.audio.files import open_audio
 from earmark.engine.batcher import Batcher
-from earmark.engine.segmenter import STEP_SECONDS
 from earmark.runtime.model import Model
 from earmark.scoring.call import Call, model_info
 from earmark.scoring.silence import Silence
@@ -30,7 +29,7 @@ async def score_file(
             live=False,
         )
         stack.callback(call.close)
-        async for message in _hear_all(call, audio.pieces(4 * STEP_SECONDS)):
+        async for message in _hear_all(call, audio.pieces()):
             if on_scores and isinstance(message, Scores):
                 on_scores(message)
     return FileResult(

@@ -1,5 +1,6 @@
 """What adapters produce, and the steps that they share."""
 
+import difflib
 import json
 import re
 from abc import ABC, abstractmethod
@@ -77,6 +78,12 @@ class Adapter(ABC):
             raise UnsupportedFormatError(describe(error.errors())) from error
         self.started = True
         return Start(options, legs, keys)
+
+
+def misspelt_options(query: Mapping[str, str]) -> list[str]:
+    """Any other name in a vendor's URL is a tag, and refusing the call could hang it up."""
+    others = (name for name in query if name not in _OPTIONS and not name.startswith("tag."))
+    return [name for name in others if difflib.get_close_matches(name.lower(), _OPTIONS, 1, 0.85)]
 
 
 def parse_object(text: str) -> Fields:

@@ -24,10 +24,10 @@ def test_a_file_too_short_to_judge_has_no_scores(upload, speech):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "could not be decoded"),
+        (b"", "empty"),
         (b"name,score\n" * 50, "could not be decoded"),
         (encode(np.zeros(0)), "no samples"),
-        (encode(np.sin(np.arange(90_000) ** 2), format="FLAC")[:60_000], "could not be decoded"),
+        (encode(np.sin(np.arange(90_000) ** 2), format="FLAC")[:60_000], "truncated"),
         (encode(np.full(900, np.nan), subtype="FLOAT"), "NaN"),
         (encode(np.zeros((900, 9))), "9 channels"),
         (encode(np.zeros(900), 100), "100 Hz"),
@@ -51,6 +51,15 @@ def test_bad_audio_is_named(http, content, cause):
 def test_bad_fields_are_named(http, files, data, cause):
     error = http.post("/v1/score", files=files, data=data).json()["error"]
     assert error["code"] == "invalid_parameter" and cause in error["message"]
+
+
+@pytest.mark.parametrize(
+    "route", ["POST score", "POST accent", "GET metrics", "GET streams", "GET streams/x"]
+)
+def test_a_mistyped_query_is_named_on_every_route(http, route):
+    method, path = route.split()
+    error = http.request(method, f"/v1/{path}?metrix=pesq", files={"file": b"x"}).json()["error"]
+    assert error["code"] == "invalid_parameter" and "metrix" in error["message"]
 
 
 def test_routing_errors_have_the_same_shape(http):

@@ -145,8 +145,14 @@ def test_a_call_that_cannot_be_scored_is_read_to_its_end_and_counted(model):
             eventually(lambda line=line: line in httpx.get(f"{url}/metrics").text)
 
 
+def test_a_misspelt_option_is_logged(url, caplog):
+    with connect(f"ws{url[4:]}/v1/freeswitch?samplerate=16000&carrier=acme"):
+        eventually(lambda: "'samplerate'" in caplog.text)
+    assert "carrier" not in caplog.text
+
+
 def test_a_model_failure_does_not_hang_up(model, monkeypatch, wide):
-    monkeypatch.setattr(model, "run", lambda *_: 1 / 0)
+    monkeypatch.setattr(model, "step", lambda *_: 1 / 0)
     with running_server(model, Settings()) as url:
         place_call(
             url,

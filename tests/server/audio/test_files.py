@@ -121,9 +121,9 @@ def test_a_playlist_opens_no_other_file(clip, tmp_path, monkeypatch):
         decode(b"ffconcat version 1.0\nfile private.wav\n")
 
 
-def test_the_loudest_channel_is_read_unmixed(clip):
-    data = encode(np.outer(clip, [0.5, -1]), subtype="FLOAT")
-    np.testing.assert_allclose(read_loudest_channel(io.BytesIO(data), 60), -clip, atol=1e-4)
+def test_the_loudest_channel_is_read_unmixed(clip, tmp_path):
+    (tmp_path / "a").write_bytes(encode(np.outer(clip, [0.5, -1]), subtype="FLOAT"))
+    np.testing.assert_allclose(read_loudest_channel(tmp_path / "a", 60), -clip, atol=1e-4)
 
 
 @pytest.fixture(scope="module")

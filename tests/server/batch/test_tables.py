@@ -46,3 +46,10 @@ def test_an_unclear_table_is_refused_with_the_cause(tmp_path, content, cause):
 def test_written_text_is_no_formula_and_reads_back(name):
     assert not as_text(name).startswith(("=", "+", "-", "@"))
     assert from_text(as_text(name)) == name
+
+
+@pytest.mark.parametrize(("text", "cause"), [("file\n,\n", "no rows"), ("file\na\0.wav\n", "NUL")])
+def test_a_manifest_that_names_no_usable_file_says_so(tmp_path, text, cause):
+    (tmp_path / "files.csv").write_text(text)
+    with pytest.raises(InvalidTableError, match=cause):
+        read_table(tmp_path / "files.csv", ["file"])[0].path("file")

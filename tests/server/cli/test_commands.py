@@ -1,9 +1,11 @@
 import json
 import re
 import socket
+import subprocess
+import sys
 
 import pytest
-from support import RATE, earmark, encode
+from support import RATE, earmark, encode, transcode
 
 
 @pytest.fixture
@@ -33,6 +35,13 @@ def test_score_names_bad_files_and_scores_the_rest(recording, tmp_path):
     assert f"{recording}  mos" in run.stdout
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/stdin")
+def test_score_reads_a_pipe(speech):
+    command = [sys.executable, "-m", "earmark", "score", "--json", "/dev/stdin"]
+    piped = transcode(speech[: 2 * RATE], "wav", "pcm_s16le", pipe=True)
+    assert json.loads(subprocess.check_output(command, input=piped))["duration"] == 2
+
+
 def test_score_and_stream_agree(recording, url):
     scored = json.loads(earmark("score", "--json", recording).stdout)
     streamed = earmark("stream", "--json", "--fast", recording, EARMARK_URL=url).stdout.splitlines()
@@ -51,6 +60,26 @@ def test_serve_reads_variables_and_fails_without_the_card_it_was_told_to_use():
     run = earmark("serve", EARMARK_DEVICE="cuda", EARMARK_PORT="0", CUDA_VISIBLE_DEVICES="")
     assert run.returncode == 1 and re.search("NVIDIA|CUDA", run.stderr)
     assert "Traceback" not in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "complaint"),
+    [
+        ({"EARMARK_APIKEY": "k"}, "did you mean EARMARK_API_KEY"),
+        ({"earmark_api_key": "k"}, "did you mean EARMARK_API_KEY"),
+        ({"EARMARK_COLOUR": "red"}, "EARMARK_COLOUR is not a setting"),
+        ({"EARMARK_URL": "x", "EARMARK_EU_SERVICE_HOST": "x", "EARMARK_EU_PORT_80_TCP": "x"}, ""),
+    ],
+)
+def test_a_variable_that_sets_nothing_is_refused(variables, complaint):
+    run = earmark("metrics", **variables)
+    assert run.returncode == bool(complaint) and complaint in run.stderr
+
+
+def test_bench_checks_and_times_the_engine():
+    run = earmark("bench", "engine", "--device=cpu")
+    assert "0.0000 from the CPU's scores" in run.stdout, run.stderr
+    assert re.search(r"batch +256 +[\d.]+ ms +\d+ calls", run.stdout)
 
 
 def test_bench_reports_each_load():

@@ -93,6 +93,14 @@ def test_a_pause_keeps_the_prefix_and_empties_the_chunk(upload, speech):
     assert last.prefix["mos"] == pytest.approx(mos(upload(speech)), abs=0.05)
 
 
+@pytest.mark.parametrize("name", ["noise", "packet_loss", "echo"])
+def test_silence_before_or_after_changes_nothing(upload, speech, name):
+    cut_short = DAMAGE[name](speech)[RATE : 5 * RATE + 123]
+    for padding in (2 * RATE, 0), (0, 2 * RATE):
+        padded = upload(np.pad(cut_short, padding))
+        assert mos(padded) == pytest.approx(mos(upload(cut_short)), abs=0.01)
+
+
 def test_early_and_late_damage_weigh_alike_in_a_long_call(upload, speech):
     bad, good = lose_packets(speech), np.tile(speech, 4)
     early, late = (mos(upload(np.concatenate(parts))) for parts in ([bad, good], [good, bad]))
