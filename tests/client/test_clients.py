@@ -31,7 +31,7 @@ def test_more_than_the_message_limit_can_be_sent_before_reading(url):
 
 def test_errors_carry_the_servers_code(url, tmp_path):
     (tmp_path / "empty.wav").touch()
-    with pytest.raises(ServerError, match="decoded") as caught:
+    with pytest.raises(ServerError, match="empty") as caught:
         Client(url).score(tmp_path / "empty.wav")
     assert caught.value.code == "invalid_audio"
     with pytest.raises(ServerError, match="sample_rate"):

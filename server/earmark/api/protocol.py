@@ -5,10 +5,11 @@ and resume the socket, which costs more than the rest of its handling.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import WebSocket
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.frames import Frame, apply_mask
 
 Take = Callable[[bytes | str], object]
 """Handles one message without waiting, and returns something true if there is work to await."""
@@ -16,12 +17,15 @@ Take = Callable[[bytes | str], object]
 MOST_UNANSWERED_PINGS = 4
 
 _MOST_UNREAD_BYTES = 1 << 20
+_KINDS: dict[int, Literal["text", "bytes"]] = {0x81: "text", 0x82: "bytes"}
 _EXTENSION = "earmark.protocol"
 
 
 class CallProtocol(WebSocketsSansIOProtocol):
     take: Take | None = None
     unanswered_pings = 0
+    _unparsed = 0
+    """Bytes of unfinished frames that the general parser holds."""
 
     async def run_asgi(self) -> None:
         self.scope["extensions"][_EXTENSION] = self  # type: ignore[assignment]
@@ -29,6 +33,22 @@ class CallProtocol(WebSocketsSansIOProtocol):
             await super().run_asgi()
         finally:
             del self.scope["extensions"][_EXTENSION]
+
+    def data_received(self, data: bytes) -> None:
+        """Whole, small, plain frames skip the general parser, for speed."""
+        at = 0
+        while not (self._unparsed or self.frames) and (found := _plain_frame(data, at)):
+            self.curr_msg_data_type, payload, at = found
+            self.frames = [payload]
+            self.send_receive_event_to_app()
+        if at < len(data) and not self.transport.is_closing():
+            self._unparsed += (len(data) - at) * self.handshake_initiated
+            super().data_received(data[at:])
+
+    def handle_events(self) -> None:
+        for size in (len(event.data) for event in self.conn.events if isinstance(event, Frame)):
+            self._unparsed -= size + 6 + 2 * (size > 125) + 6 * (size > 0xFFFF)
+        super().handle_events()
 
     def send_keepalive_ping(self) -> None:
         """A late pong alone says nothing, since it can wait behind audio. Total silence does."""
@@ -63,6 +83,18 @@ class CallProtocol(WebSocketsSansIOProtocol):
         if outcome:
             event: Any = {"type": "websocket.receive", "outcome": outcome}
             self.queue.put_nowait(event)
+
+
+def _plain_frame(data: bytes, at: int) -> tuple[Literal["text", "bytes"], bytes, int] | None:
+    """The kind, payload and end of a final, masked frame under 64 KiB (RFC 6455, 5.2)."""
+    if len(data) - at < 8 or data[at] not in _KINDS or not 0x80 <= data[at + 1] <= 0xFE:
+        return None
+    size, start = data[at + 1] - 0x80, at + 6
+    if size == 126:
+        size, start = data[at + 2] << 8 | data[at + 3], at + 8
+    if (end := start + size) > len(data):
+        return None
+    return _KINDS[data[at]], apply_mask(data[start:end], data[start - 4 : start]), end
 
 
 def protocol_of(socket: WebSocket) -> CallProtocol:

@@ -56,8 +56,7 @@ class PcmBuffer:
     def take(self) -> Samples:
         """Remove the whole frames, and return them as frames by channels."""
         whole = len(self.data) // self.frame_bytes * self.frame_bytes
-        data = bytes(self.data)[:whole]
-        del self.data[:whole]
+        data, self.data = bytes(self.data)[:whole], self.data[whole:]
         if self._at_start and data:
             check_not_a_file(data)
             self._at_start = False

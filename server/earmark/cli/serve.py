@@ -26,6 +26,9 @@ def serve(
     host: str = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     device: Device = "auto",
+    fp16: Annotated[
+        bool, typer.Option("--fp16", help="On a card, run convolutions in half precision.")
+    ] = False,
     model: ModelFolder = SHIPPED_MODEL,
     api_key: Annotated[
         Text, typer.Option(help="Keys that clients must send, comma-separated.")
@@ -89,7 +92,7 @@ def serve(
             raise InvalidParameterError(
                 f"listening on {host} needs --api-key, or --allow-anonymous"
             )
-        loaded = Model(model, device, settings.slots)
+        loaded = Model(model, device, settings.slots, fp16)
         settings = replace(settings, max_channels=max_channels or fitting_channels(loaded))
         runner, listener = server.Server(loaded, settings), server.listen(host, port)
     logging.info(

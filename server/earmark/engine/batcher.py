@@ -19,7 +19,7 @@ from earmark.runtime.model import Model
 from earmark.runtime.slots import Slot
 
 # Audio per batch. Larger batches outgrow a CPU's cache, and make live calls wait.
-_BATCH_SECONDS = {"cpu": 8, "cuda": 128}
+_BATCH_SECONDS = {"cpu": 12, "cuda": 128}
 # Under constant live load, bulk work still gets one batch this often.
 _BULK_PATIENCE_SECONDS = 0.1
 

@@ -14,7 +14,7 @@ MOST_CHANNELS = 1000
 
 # Channels in 20 ms frames that keep their latency, on a core that takes 1 ms for a batched step.
 # Sockets and messages are included, since they run on the same core.
-_CHANNELS_AT_1_MS = 230
+_CHANNELS_AT_1_MS = 245
 _BATCH, _TRIES = 8, 12
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 

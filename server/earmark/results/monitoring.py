@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TypeVar
 
 from prometheus_client import (
@@ -81,6 +82,7 @@ class Monitor:
             )
             for name in model.manifest.metrics
         }
+        self._child = cache(Counter.labels)  # looking one up costs more than counting
         self._quality_of: dict[Labels, list[tuple[str, Histogram]]] = {}
         self.lag = histogram(
             "lag_seconds", "From reading an interval's last byte to its scores.", _SECONDS_BUCKETS
@@ -116,14 +118,14 @@ class Monitor:
         if not isinstance(message, Scores):
             return
         seconds = message.end - message.start
-        self.audio.labels(labels[0]).inc(seconds)
+        self._child(self.audio, labels[0]).inc(seconds)
         if message.speech and message.chunk:
-            self._speech.labels(*labels).inc(seconds)
+            self._child(self._speech, *labels).inc(seconds)
             for name, histogram in self._quality_of[labels]:
                 histogram.observe(message.chunk[name])
         # Only during speech, so that their share of the speech is at most 1.
         for issue in message.issues if message.speech or not message.chunk else ():
-            self._issues.labels(*labels, issue).inc(seconds)
+            self._child(self._issues, *labels, issue).inc(seconds)
 
 
 def _admit(seen: set[Value], value: Value, most: int) -> Value | None:

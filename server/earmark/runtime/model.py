@@ -32,9 +32,13 @@ def read_manifest(folder: Path) -> Manifest:
 
 class Model:
     def __init__(
-        self, folder: Path = SHIPPED_MODEL, device: DeviceChoice = "auto", channels: int = 512
+        self,
+        folder: Path = SHIPPED_MODEL,
+        device: DeviceChoice = "auto",
+        channels: int = 512,
+        half: bool = False,
     ) -> None:
-        """`channels` is how many it can hold the state of at once."""
+        """`channels` is how many it can hold the state of at once. `half` allows fp16 on a card."""
         self.manifest = read_manifest(folder)
         self._graph = (folder / "model.onnx").read_bytes()
         if hashlib.sha256(self._graph).hexdigest() != self.manifest.sha256:
@@ -43,7 +47,7 @@ class Model:
         self.backend = self.open_backend(Setup("cpu"))
         if device != "cpu":
             try:
-                self.backend = self._best_on_cuda()
+                self.backend = self._best_on_cuda(half)
             except DeviceError as error:
                 if device != "auto":
                     raise
@@ -65,10 +69,10 @@ class Model:
         except Exception as error:  # missing CUDA libraries can show only on the first run
             raise DeviceError(f"the model does not run on {setup.device}: {error}") from error
 
-    def _best_on_cuda(self) -> Backend:
+    def _best_on_cuda(self, half: bool) -> Backend:
         """The fastest setup that gives the CPU's scores on this card."""
         require_cuda()
-        for setup in CUDA_SETUPS:
+        for setup in (setup for setup in CUDA_SETUPS if half or not setup.half):
             try:
                 backend = self.open_backend(setup)
                 if (moved := largest_difference(backend, self.backend)) <= MOST_DIFFERENCE:

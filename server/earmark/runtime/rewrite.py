@@ -22,19 +22,18 @@ def with_state_table(graph: bytes, half: bool) -> bytes:
         ]
     )
     body.output.append(declare("next_table", TensorProto.FLOAT, table_shape))
+    # The spectrum's range, the first layer and the running means need all 32 bits.
+    halved = [node.name for node in body.node if node.op_type == "Conv" and half][1:]
     nodes = [
         helper.make_node("Gather", ["table", "sources"], ["state"]),
-        *(new for node in body.node for new in (_in_half_precision(node) if half else [node])),
+        *(new for node in body.node for new in (_in_half(node) if node.name in halved else [node])),
         helper.make_node("ScatterND", ["table", "targets", "next_state"], ["next_table"]),
     ]
     body.CopyFrom(helper.make_graph(nodes, body.name, body.input, body.output, body.initializer))
     return model.SerializeToString()
 
 
-def _in_half_precision(node: onnx.NodeProto) -> list[onnx.NodeProto]:
-    """Convolutions only. The spectrum's range, and the running means, need all 32 bits."""
-    if node.op_type != "Conv":
-        return [node]
+def _in_half(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     output = node.output[0]
     inputs = [f"{output}/half{n}" for n in range(len(node.input))]
     half = helper.make_node("Conv", inputs, [f"{output}/half"])

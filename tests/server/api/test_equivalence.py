@@ -1,6 +1,7 @@
 """A score never depends on how the audio arrived."""
 
 import io
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,9 +11,12 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 from support import RATE, assert_same_scores, converse, encode, of_type, pcm
+from websockets.frames import Frame, Opcode
+from websockets.sync.client import connect
 
 from earmark.samples import add_noise, demo_call
 from earmark_client import wire
+from earmark_client.protocol import parse_message
 
 SUBTYPES = {"pcm_s16le": "PCM_16", "pcm_f32le": "FLOAT", "mulaw": "ULAW", "alaw": "ALAW"}
 
@@ -51,6 +55,28 @@ def test_any_cutting_of_the_bytes_gives_the_same_scores(url, speech, data, rate,
     assert_same_scores(
         of_type(converse(url, pieces, **options)), of_type(converse(url, [raw], **options))
     )
+
+
+@given(st.integers(0, 2**32))
+def test_any_framing_and_any_cutting_by_tcp_gives_the_same_scores(url, speech, seed):
+    rng, raw, frames, at = np.random.default_rng(seed), pcm(speech[: 3 * RATE]), [], 0
+    while at < len(raw):
+        size = rng.choice([0, 1, 125, 126, 640, 65_535, 65_536], p=[0.1] * 4 + [0.58, 0.01, 0.01])
+        piece, at = raw[at : at + size], at + size
+        ping = Frame(Opcode.PING, b"?")
+        in_parts = [Frame(Opcode.BINARY, piece[:9], False), ping, Frame(Opcode.CONT, piece[9:])]
+        frames += in_parts if rng.random() < 0.1 else [Frame(Opcode.BINARY, piece)]
+    frames.append(Frame(Opcode.TEXT, b'{"type": "close"}'))
+    framed = [frame.serialize(mask=True) for frame in frames]
+    starts = np.cumsum([len(frame) for frame in framed])
+    cuts = np.sort(rng.choice(starts, 30) + rng.choice([0, 0, 0, 1, 2, 6, 8, 50], 30)).tolist()
+    with connect(f"ws{url[4:]}/v1/stream") as socket:
+        cuts = [cut for cut in cuts if cut < starts[-1]]
+        for start, end in zip([0, *cuts], [*cuts, None], strict=True):
+            socket.socket.sendall(b"".join(framed)[start:end])
+            time.sleep(0.001)
+        messages = [parse_message(text) for text in socket]
+    assert_same_scores(of_type(messages), of_type(converse(url, [raw])))
 
 
 @pytest.mark.parametrize("rate", [8000, 16_000])

@@ -44,9 +44,9 @@ def test_a_damaged_model_is_refused(tmp_path):
 
 def test_scores_do_not_drift(model, speech):
     slots = model.slots.take(1)
-    readings = [model.step(speech[None, :64_000], np.array([[80]]), slots) for _ in range(150)]
+    readings = [model.step(speech[None, :64_000], np.array([[80]]), slots) for _ in range(300)]
     model.slots.release(slots)
-    assert readings[-1][0, 0, :30] == pytest.approx(readings[100][0, 0, :30], abs=0.02)
+    assert readings[-1][0, 0, :30] == pytest.approx(readings[250][0, 0, :30], abs=0.02)
 
 
 @pytest.fixture(scope="module")
@@ -92,8 +92,8 @@ def test_a_card_gets_the_first_setup_that_agrees_with_the_cpu(monkeypatch):
     setups = (Setup("cpu", half=True), Setup("cpu", fixed=True))
     monkeypatch.setattr(model_module, "require_cuda", lambda: None)
     monkeypatch.setattr(model_module, "CUDA_SETUPS", setups)
-    monkeypatch.setattr(model_module, "MOST_DIFFERENCE", 0.0005)
-    assert Model(device="cuda", channels=3).backend.setup == setups[1]
+    monkeypatch.setattr(model_module, "MOST_DIFFERENCE", 0.0002)
+    assert Model(device="cuda", channels=3, half=True).backend.setup == setups[1]
     monkeypatch.setattr(model_module, "CUDA_SETUPS", setups[:1])
     with pytest.raises(DeviceError, match="differ from the CPU's"):
-        Model(device="cuda", channels=3)
+        Model(device="cuda", channels=3, half=True)

@@ -94,11 +94,12 @@ def test_a_pause_keeps_the_prefix_and_empties_the_chunk(upload, speech):
 
 
 @pytest.mark.parametrize("name", ["noise", "packet_loss", "echo"])
-def test_silence_before_or_after_changes_nothing(upload, speech, name):
+def test_silence_before_or_after_hardly_matters(upload, speech, name):
     cut_short = DAMAGE[name](speech)[RATE : 5 * RATE + 123]
-    for padding in (2 * RATE, 0), (0, 2 * RATE):
+    # Silence after it empties the chunk, which has a small say in the prefix.
+    for padding, within in ((2 * RATE, 0), 0.002), ((0, 2 * RATE), 0.1):
         padded = upload(np.pad(cut_short, padding))
-        assert mos(padded) == pytest.approx(mos(upload(cut_short)), abs=0.01)
+        assert mos(padded) == pytest.approx(mos(upload(cut_short)), abs=within)
 
 
 def test_early_and_late_damage_weigh_alike_in_a_long_call(upload, speech):
