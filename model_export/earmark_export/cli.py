@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from earmark.cli.common import ModelFolder
 from earmark.runtime.model import SHIPPED_MODEL
 from earmark_export.accent import cli as accent
 from earmark_export.data.corpus import Corpus, Split
@@ -107,9 +108,7 @@ def export(
 @app.command()
 def evaluate(
     work: Work,
-    model: Annotated[
-        Path, typer.Option(help="An exported model.", show_default="the shipped one")
-    ] = SHIPPED_MODEL,
+    model: ModelFolder = SHIPPED_MODEL,
     rated: Annotated[list[Path] | None, folders("Clips with a ratings.csv.")] = None,
     compare: Annotated[list[Path] | None, folders("An exported variant to tabulate.")] = None,
     output: Path = Path("accuracy.md"),

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from earmark.accent.model import SHIPPED_MODEL
+from earmark.cli.common import ModelFolder
 from earmark_export.data.corpus import Corpus
 from earmark_export.options import CORES, Name, Work, Workers, folders
 
@@ -72,9 +73,7 @@ def train(
 @app.command()
 def evaluate(
     work: Work,
-    model: Annotated[
-        Path, typer.Option(help="An exported model.", show_default="the shipped one")
-    ] = SHIPPED_MODEL,
+    model: ModelFolder = SHIPPED_MODEL,
     compare: Annotated[list[Path] | None, folders("An exported variant to tabulate.")] = None,
     real: Annotated[
         Path | None, typer.Option(exists=True, help="Recordings with a transcripts.csv.")

@@ -26,7 +26,7 @@ class Timing(NamedTuple):
 
 
 def _timed(replica: Replica, what: str, audio: float | None, route: str, **request: Any) -> Timing:
-    """The median of five for quick requests. The first loads what it needs, and is left out."""
+    """The median of up to five after a first, which warms up. Long audio is sent only once."""
     times: list[float] = []
     while len(times) < 6 and (sum(times[1:]) < 1 and (audio or 0) * len(times) < 300):
         started = time.perf_counter()

@@ -97,12 +97,10 @@ def serve(
         runner, listener = server.Server(loaded, settings), server.listen(host, port)
     logging.info(
         "Serving %s with %s (%s), for %d channels, at %s",
-        *(
-            loaded.manifest.name,
-            loaded.backend.provider,
-            loaded.backend.setup,
-            settings.max_channels,
-        ),
+        loaded.manifest.name,
+        loaded.backend.provider,
+        loaded.backend.setup,
+        settings.max_channels,
         server.url_of(listener),
     )
     # Otherwise every full collection walks all that was imported, and live calls wait for it.
