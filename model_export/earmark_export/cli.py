@@ -10,7 +10,7 @@ from earmark.cli.common import ModelFolder
 from earmark.runtime.model import SHIPPED_MODEL
 from earmark_export.accent import cli as accent
 from earmark_export.data.corpus import Corpus, Split
-from earmark_export.options import CORES, Name, Work, Workers, folders
+from earmark_export.options import CORES, Device, Name, Work, Workers, folders
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
 app.add_typer(accent.app, name="accent")
@@ -48,13 +48,14 @@ def label(
     cheap: Annotated[
         bool, typer.Option("--cheap", help="Only the cheap teachers: four times as fast.")
     ] = False,
+    device: Device = "cpu",
 ) -> None:
     """Have the teachers score every clip that has no labels yet."""
     from earmark_export.data import labelling
 
-    labelling.label(work, "test", workers)
-    labelling.label(work, "calibration", workers)
-    labelling.label(work, "train", workers, cheap)
+    labelling.label(work, "test", workers, device)
+    labelling.label(work, "calibration", workers, device)
+    labelling.label(work, "train", workers, device, cheap)
 
 
 @app.command()
@@ -74,6 +75,7 @@ def train(
     pairs: Annotated[int, typer.Option(help="Pairs of clips in a batch.")] = 8,
     learning_rate: float = 2.5e-3,
     threads: int = CORES,
+    device: Device = "cpu",
 ) -> None:
     """Train, or go on training. Shards labelled meanwhile join in."""
     import torch
@@ -84,7 +86,7 @@ def train(
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     config = replace(PRESETS[preset], order=order, front_end=front_end or PRESETS[preset].front_end)
-    plan = loop.Plan(steps, pairs, learning_rate, whole_clips_only, encoder_from)
+    plan = loop.Plan(steps, pairs, learning_rate, whole_clips_only, encoder_from, device)
     loop.train(work, work / f"{name}.pt", config, plan)
 
 

@@ -12,25 +12,27 @@ _KBPS_PER_CODEBOOK = {"dac": 0.86, "mimi": 0.1375}
 
 
 @cache
-def _load(codec: str, model: str) -> Any:
+def _load(codec: str, model: str, device: str) -> Any:
     if codec == "snac":
         from snac import SNAC
 
-        return SNAC.from_pretrained(model).eval()
+        return SNAC.from_pretrained(model).eval().to(device)
     import transformers
 
     transformers.logging.disable_progress_bar()
-    return transformers.AutoModel.from_pretrained(model).eval()
+    return transformers.AutoModel.from_pretrained(model).eval().to(device)
 
 
-def round_trip(codec: str, model: str, kbps: float, audio: Samples, rate: int) -> Samples:
+def round_trip(
+    codec: str, model: str, kbps: float, audio: Samples, rate: int, device: str = "cpu"
+) -> Samples:
     import torch
 
-    network = _load(codec, model)
+    network = _load(codec, model, device)
     native_rate = (network if codec == "snac" else network.config).sampling_rate
-    wave = torch.from_numpy(resample(audio, rate, native_rate))[None, None]
+    wave = torch.from_numpy(resample(audio, rate, native_rate))[None, None].to(device)
     codebooks = round(kbps / _KBPS_PER_CODEBOOK.get(codec, 1))
-    with torch.inference_mode(), torch.random.fork_rng():
+    with torch.inference_mode(), torch.random.fork_rng([]):
         torch.manual_seed(0)  # SNAC's decoder adds noise
         if codec == "snac":
             decoded = network(wave)[0]
@@ -41,7 +43,7 @@ def round_trip(codec: str, model: str, kbps: float, audio: Samples, rate: int) -
                 "mimi": {"num_quantizers": codebooks},
             }
             decoded = network(wave, **options[codec]).audio_values
-    return resample(decoded.flatten().numpy(), native_rate, rate)[: len(audio)]
+    return resample(decoded.flatten().numpy(force=True), native_rate, rate)[: len(audio)]
 
 
 def main(codec: str, model: str, kbps: str, *paths: str) -> None:

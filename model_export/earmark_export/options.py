@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,6 +10,7 @@ CORES = os.cpu_count() or 1
 
 Work = Annotated[Path, typer.Argument(help="Folder for clips, labels and checkpoints.")]
 Workers = Annotated[int, typer.Option(min=1, help="Processes to run.")]
+Device = Annotated[Literal["cpu", "cuda"], typer.Option(help="Where the networks run.")]
 Name = Annotated[str, typer.Option(help="The checkpoint's name in the work folder.")]
 
 

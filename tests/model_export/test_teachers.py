@@ -7,7 +7,7 @@ from support import RATE
 from earmark.measures.catalogue import FAMILY_OF
 from earmark.measures.weights import DEFAULT_FOLDER
 from earmark.samples import add_noise, speech
-from earmark_export.teachers.base import Recording
+from earmark_export.teachers.base import Recordings
 from earmark_export.teachers.table import Panel
 
 SOURCE = speech()[: 10 * RATE]
@@ -19,21 +19,34 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture(scope="module")
 def panel():
-    return Panel([add_noise(SOURCE, snr) for snr in (5, 20, 60)])
+    return Panel()
 
 
-# DNSMOS also hears the seam where it repeats a short clip, which the teachers leave out.
+# DNSMOS would repeat a span under 9 s, which the teachers leave out. In a longer clip the
+# convolutions hear a little past the span, and Distill-MOS's padding has no seam.
 @pytest.mark.parametrize(
-    ("name", "seconds"),
-    [("dnsmos_sig", 9.05), ("dnsmos_p808", 9.05), ("plcmos", 3), ("distillmos", 5)],
+    ("name", "seconds", "more", "tolerance"),
+    [
+        ("dnsmos_sig", 9.05, 0, 0.02),
+        ("dnsmos_sig", 9.05, RATE, 0.05),
+        ("dnsmos_p808", 9.05, RATE, 0.02),
+        ("plcmos", 3, 0, 0.001),
+        ("plcmos", 3, RATE, 0.05),
+        ("distillmos", 7.68, 0, 0.001),
+        ("distillmos", 5, RATE, 0.1),
+    ],
 )
-def test_one_pass_matches_the_span_alone(panel, name, seconds):
-    audio, end = add_noise(SOURCE, 25), int(seconds * RATE)
+def test_one_pass_over_a_batch_matches_each_span_alone(panel, name, seconds, more, tolerance):
+    end = int(seconds * RATE)
+    clips = np.array([add_noise(SOURCE, snr)[: end + more] for snr in (25, 8)])
     (rater,) = (rater for teacher, rater in panel.raters.items() if name in teacher.columns)
-    exact = np.atleast_1d(FAMILY_OF[name].load(DEFAULT_FOLDER)(audio[:end]))
-    assert rater(Recording(audio), [(0, end)])[0, : len(exact)] == pytest.approx(exact, abs=0.15)
+    measure = FAMILY_OF[name].load(DEFAULT_FOLDER)
+    exact = np.array([np.atleast_1d(measure(clip[:end])) for clip in clips])
+    rated = rater(Recordings(clips), [(RATE, 3 * RATE), (0, end)])
+    assert rated[:, 1, : exact.shape[1]] == pytest.approx(exact, abs=tolerance)
 
 
 def test_silence_has_no_reference_scores(panel):
-    scores = panel.rate(Recording(0 * SOURCE, SOURCE, np.arange(len(SOURCE))), [(0, 2 * RATE)])
-    assert np.isnan([scores[name][0] for name in ("pesq", "stoi", "si_snr")]).all()
+    source = SOURCE[None, : 2 * RATE]
+    scores = panel.rate(Recordings(0 * source, source, np.arange(2 * RATE)[None]), [(0, 2 * RATE)])
+    assert np.isnan([scores[name] for name in ("pesq", "stoi", "si_snr")]).all()

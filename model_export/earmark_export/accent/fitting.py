@@ -24,15 +24,16 @@ _STEPS_PER_CHECKPOINT = 500
 def fit(parts: dict[str, nn.Module], losses: Losses, path: Path, steps: int, **notes: Any) -> None:
     """`notes` are saved beside the parts' weights."""
     network = nn.ModuleDict(parts).train()
-    optimiser = Optimiser(network.parameters(), _LEARNING_RATE, steps)
-    stateful: dict[str, Any] = {**parts, **optimiser.parts}
     saved = torch.load(path, weights_only=True) if path.exists() else {}
-    for name in stateful.keys() & saved.keys():
-        stateful[name].load_state_dict(saved[name])
+    for name in parts.keys() & saved.keys():
+        parts[name].load_state_dict(saved[name])
+    optimiser = Optimiser(network.parameters(), _LEARNING_RATE, steps, saved)
+    stateful: dict[str, Any] = {**parts, **optimiser.parts}
     totals: Counter[str] = Counter()
     for step in track(range(saved.get("step", 0) + 1, steps + 1), "Training"):
         found = losses(step, np.random.default_rng(step))
-        optimiser.descend(torch.stack(list(found.values())).sum(), step)
+        optimiser.begin(step)
+        optimiser.descend(torch.stack(list(found.values())).sum())
         totals.update({"steps": 1, **{name: loss.item() for name, loss in found.items()}})
         if step % _STEPS_PER_CHECKPOINT == 0 or step == steps:
             states = {name: part.state_dict() for name, part in stateful.items()}

@@ -1,4 +1,4 @@
-"""Asks the teachers about each clip as a whole, a prefix of it and some of its 2 s chunks."""
+"""Asks the teachers about each clip as a whole, some prefixes and some of its 2 s chunks."""
 
 from functools import cache, partial
 from itertools import pairwise
@@ -11,7 +11,7 @@ from earmark.audio import SAMPLE_RATE
 from earmark_export.data import BLOCK, BLOCKS_PER_SECOND, CHUNK_BLOCKS, dsp, shards
 from earmark_export.data.corpus import Split
 from earmark_export.data.dsp import Signal
-from earmark_export.teachers.base import Recording
+from earmark_export.teachers.base import Recordings
 from earmark_export.teachers.table import Panel
 
 _LEAST_SPEECH_BLOCKS = 10
@@ -19,16 +19,16 @@ _BAND_EDGES_HZ = (100, 500, 1200, 2400, 4000, 8000)
 _FEATURE_FRAMES_POOLED = 10
 
 
-def label(folder: Path, split: Split, workers: int, cheap_only: bool = False) -> None:
+def label(
+    folder: Path, split: Split, workers: int, device: str = "cpu", cheap_only: bool = False
+) -> None:
     paths = shards.clip_shards(folder, split)
     if missing := [path for path in paths if not shards.labels_path(path).exists()]:
-        work = partial(_write_labels, paths[0], split, cheap_only)
+        work = partial(_write_labels, split, device, cheap_only)
         shards.run_jobs(work, missing, workers, f"Labelling {split}")
 
 
-@cache
-def quantised_panel(calibration_shard: Path, cheap_only: bool = False) -> Panel:
-    return Panel(list(shards.to_float(np.load(calibration_shard)["audio"][:24:2])), cheap_only)
+shared_panel = cache(Panel)
 
 
 def _choose_spans(blocks: int, split: Split, rng: Generator) -> list[tuple[int, int]]:
@@ -36,9 +36,12 @@ def _choose_spans(blocks: int, split: Split, rng: Generator) -> list[tuple[int, 
     if split == "test":
         ends = range(CHUNK_BLOCKS, blocks + 1, CHUNK_BLOCKS)
         return [(end - CHUNK_BLOCKS, end) for end in ends[1::2]] + [(0, end) for end in ends]
-    end = int(rng.integers(CHUNK_BLOCKS, blocks + 1))
-    prefix = int(rng.integers(BLOCKS_PER_SECOND * 3 // 4, max(CHUNK_BLOCKS, blocks // 2) + 10))
-    return [(end - CHUNK_BLOCKS, end), (0, prefix), (0, blocks)]
+    chunks = [
+        (int(end) - CHUNK_BLOCKS, int(end)) for end in rng.integers(CHUNK_BLOCKS, blocks + 1, 3)
+    ]
+    middle = max(CHUNK_BLOCKS, blocks // 2)
+    short, long = rng.integers([BLOCKS_PER_SECOND * 3 // 4, middle], [middle, blocks + 1]).tolist()
+    return [(0, long), *chunks, (0, short), (0, blocks)]
 
 
 def _disturbance(audio: Signal, reference: Signal) -> Signal:
@@ -58,30 +61,26 @@ def _disturbance(audio: Signal, reference: Signal) -> Signal:
     return np.stack([*bands, np.log10(dsp.block_rms(error) + 3e-3)], axis=1)
 
 
-def _write_labels(calibration_shard: Path, split: Split, cheap_only: bool, path: Path) -> None:
-    panel, clips = quantised_panel(calibration_shard, cheap_only), dict(np.load(path))
+def _write_labels(split: Split, device: str, cheap_only: bool, path: Path) -> None:
+    panel, stored = shared_panel(device, cheap_only), np.load(path)
     rng = np.random.default_rng([2, shards.shard_number(path)])
-    labels: dict[str, list[Signal]] = {}
-    for row in np.flatnonzero(clips["rated"]):
-        audio, source = shards.to_float(clips["audio"][row]), shards.to_float(clips["source"][row])
-        time_map, speech = clips["time_map"][row], clips["speech"][row]
-        spans = np.array(_choose_spans(len(speech), split, rng))
-        recording = Recording(audio, source, time_map)
-        scores = panel.rate(
-            recording,
-            [(start * BLOCK, end * BLOCK) for start, end in spans],
-            None if split == "test" else rng,
-        )
-        has_speech = [speech[start:end].sum() >= _LEAST_SPEECH_BLOCKS for start, end in spans]
-        features = panel.frame_features(recording)
-        clip_labels = {
-            **{name: np.where(has_speech, column, np.nan) for name, column in scores.items()},
-            "spans": spans,
-            "disturbance": _disturbance(audio, source[time_map]).astype(np.float16),
-            "features": features.reshape(-1, _FEATURE_FRAMES_POOLED, features.shape[1])
-            .mean(1)
-            .astype(np.float16),
-        }
-        for name, values in clip_labels.items():
-            labels.setdefault(name, []).append(values)
+    audio, source, time_map, speech = (
+        stored[name][stored["rated"]] for name in ("audio", "source", "time_map", "speech")
+    )
+    audio, source = shards.to_float(audio), shards.to_float(source)
+    # The same for all of a shard's clips, so that the networks can take them together.
+    spans = _choose_spans(speech.shape[1], split, rng)
+    clips, in_samples = (
+        Recordings(audio, source, time_map),
+        [(a * BLOCK, b * BLOCK) for a, b in spans],
+    )
+    scores = panel.rate(clips, in_samples, None if split == "test" else rng)
+    has_speech = np.array([speech[:, a:b].sum(1) for a, b in spans]).T >= _LEAST_SPEECH_BLOCKS
+    aligned = np.take_along_axis(source, time_map, axis=1)
+    labels = {
+        **{name: np.where(has_speech, column, np.nan) for name, column in scores.items()},
+        "spans": np.tile(spans, (len(audio), 1, 1)),
+        "disturbance": np.array(list(map(_disturbance, audio, aligned)), np.float16),
+        "features": panel.frame_features(clips, _FEATURE_FRAMES_POOLED).astype(np.float16),
+    }
     shards.save(shards.labels_path(path), labels)

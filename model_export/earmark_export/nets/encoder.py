@@ -65,7 +65,7 @@ class CausalEncoder(nn.Module):
         blocks = self.eval()._describe(torch.zeros(1, BLOCK), State())
         for layer in self.layers:
             assert isinstance(layer, CausalLayer)
-            layer.rest = layer.norm(blocks)[0, 0]
+            layer.rest.copy_(layer.norm(blocks)[0, 0])
             blocks = layer(blocks, State())
         self.train(training)
 
@@ -77,7 +77,7 @@ class CausalEncoder(nn.Module):
         shape = power - power.mean(2, keepdim=True)
         planes = torch.stack([power - 2, shape * 2, centred, steady], dim=1)
         if self.training:
-            planes = planes.contiguous(memory_format=torch.channels_last)  # faster on a CPU
+            planes = planes.contiguous(memory_format=torch.channels_last)  # faster
         later = echo[..., 8:]
         parts = [
             self.spectrum(planes).permute(0, 2, 3, 1).flatten(2),

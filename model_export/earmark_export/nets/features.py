@@ -37,7 +37,7 @@ class Features(NamedTuple):
     """Batch, blocks, `ECHO_LAGS`."""
 
 
-def band_matrix(warp: float = 1.0) -> Tensor:
+def band_matrix(warp: Tensor | float = 1.0) -> Tensor:
     """Bins to bands: narrow enough to part harmonics low down, and wider above."""
     position = torch.linspace(0, 1, BANDS + 1)
     edges = (70 + 3500 * position + 3700 * position**4) * warp
@@ -160,7 +160,8 @@ class EchoEvidence(nn.Module):
         held = state.take(fresh, 1, ECHO_LAGS * 2 * _ECHO_OFFSETS)
         steps = torch.arange(fresh.shape[1] + 1, dtype=torch.float32)
         age = steps[1:, None] - steps
-        held = (_ECHO_DECAY ** age.abs() * (age >= 0)) @ torch.cat([held, fresh], dim=1)
+        decay = (age.abs() * math.log(_ECHO_DECAY)).exp() * (age >= 0)
+        held = decay @ torch.cat([held, fresh], dim=1)
         # Denormal numbers, reached in long silence, would slow every step.
         state.keep(held[:, -1:] + 1e-15)
         squares = (held * held).reshape(batch, -1, ECHO_LAGS, 2, _ECHO_OFFSETS)

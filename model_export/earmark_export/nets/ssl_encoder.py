@@ -26,9 +26,8 @@ class SslEncoder(nn.Module):
     def forward(self, audio: Tensor, state: State) -> Tensor:
         with torch.no_grad():
             normalised = nn.functional.layer_norm(audio, audio.shape[1:])
-            hidden = torch.stack(
-                self._frozen[0](normalised, output_hidden_states=True).hidden_states, 3
-            )
+            frozen = self._frozen[0].to(audio.device)
+            hidden = torch.stack(frozen(normalised, output_hidden_states=True).hidden_states, 3)
         frames = self.join(hidden @ self.layer_weights.softmax(0))
         blocks = nn.functional.adaptive_avg_pool1d(frames.mT, audio.shape[1] // BLOCK).mT
         return self.layers(blocks)

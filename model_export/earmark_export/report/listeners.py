@@ -13,12 +13,11 @@ from rich.progress import track
 
 from earmark.audio import SAMPLE_RATE, resample
 from earmark.batch.tables import read_table
-from earmark_export.data import shards
 from earmark_export.metrics import METRICS
 from earmark_export.report.held_out import Judged, final_accuracy
 from earmark_export.report.scorer import Scorer, value
 from earmark_export.report.tables import Table, agreement
-from earmark_export.teachers.base import Recording
+from earmark_export.teachers.base import Recordings
 
 _PEERS = ("distillmos", "dnsmos_p808", "plcmos", "dnsmos_ovrl")
 
@@ -45,17 +44,17 @@ def score_rated_set(folder: Path, work: Path, scorer: Scorer) -> list[RatedClip]
 
 
 def _teacher_scores(folder: Path, names: Sequence[str], work: Path) -> dict[str, dict[str, float]]:
-    from earmark_export.data.labelling import quantised_panel
+    from earmark_export.data.labelling import shared_panel
 
     cache = work / f"teachers-{folder.name}.json"
     known = json.loads(cache.read_text()) if cache.exists() else {}
     for name in track([name for name in names if name not in known], f"Labelling {folder.name}"):
         audio, rate = soundfile.read(folder / name, dtype="float32")
         audio = resample(audio, rate, SAMPLE_RATE)
-        scores = quantised_panel(shards.clip_shards(work, "train")[0]).rate(
-            Recording(audio), [(0, len(audio))]
-        )
-        known[name] = {metric: float(scores.get(metric, [np.nan])[0]) for metric in METRICS}
+        scores = shared_panel().rate(Recordings(audio[None]), [(0, len(audio))])
+        known[name] = {
+            metric: scores[metric].item() if metric in scores else np.nan for metric in METRICS
+        }
         cache.write_text(json.dumps(known))
     return known
 

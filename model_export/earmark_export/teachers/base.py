@@ -10,11 +10,17 @@ Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Recording:
+class Recordings:
+    """Clips of one length, by samples."""
+
     audio: Signal
     source: Signal | None = None
     time_map: Signal | None = None
 
+    def __getitem__(self, rows: Signal) -> "Recordings":
+        known = (x for x in (self.audio, self.source, self.time_map) if x is not None)
+        return Recordings(*(x[rows] for x in known))
 
-Rater = Callable[[Recording, Sequence[Span]], Signal]
-"""Returns spans by metrics, with NaN where it has no answer."""
+
+Rater = Callable[[Recordings, Sequence[Span]], Signal]
+"""Returns clips by spans by metrics, with NaN where it has no answer."""

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from earmark.measures import distillmos, dnsmos, plcmos
-from earmark.measures.graphs import run, run_all
-from earmark.runtime.quantise import quantise_convolutions
-from earmark.runtime.session import open_session
 from earmark_export.data.dsp import Signal
-from earmark_export.teachers.base import Recording, Span
+from earmark_export.teachers.base import Recordings, Span
+from earmark_export.teachers.torch_graph import TorchGraph
+
+# Clips whose convolutions run together. DNSMOS needs 17 MB for each second of them.
+_AT_ONCE = {"cpu": 1, "cuda": 4}
 
 
 def _dnsmos_windows(span: Span) -> list[Span]:
@@ -21,39 +24,47 @@ def _dnsmos_windows(span: Span) -> list[Span]:
 
 
 class P835:
-    def __init__(self, calibration: Sequence[Signal]) -> None:
-        self._network = dnsmos.P835()
+    def __init__(self, device: str) -> None:
+        self._device, self._network = device, dnsmos.P835()
+        self._body = TorchGraph(self._network.body_graph, device, _AT_ONCE[device])
 
-    def __call__(self, recording: Recording, spans: Sequence[Span]) -> Signal:
-        network, hop = self._network, 8 * dnsmos.HOP
-        features = network.features(network.trunk(network.spectrum(recording.audio)))
-        peaks = (
-            [features[a // hop : b // hop].max(axis=0) for a, b in _dnsmos_windows(span)]
-            for span in spans
-        )
-        return np.array([network.rate(np.array(rows)) for rows in peaks])
+    def __call__(self, clips: Recordings, spans: Sequence[Span]) -> Signal:
+        audio = torch.from_numpy(clips.audio).to(self._device)
+        (features,) = self._body(audio[:, None].unfold(2, 2 * dnsmos.HOP, dnsmos.HOP))
+        by_time = features[:, 0].amax(2).numpy(force=True)
+        return np.array([[self._rate(clip, span) for span in spans] for clip in by_time])
+
+    def _rate(self, features: Signal, span: Span) -> Signal:
+        hop = 8 * dnsmos.HOP
+        peaks = [features[a // hop : b // hop].max(axis=0) for a, b in _dnsmos_windows(span)]
+        return self._network.rate(np.array(peaks))
 
 
 class P808:
-    def __init__(self, calibration: Sequence[Signal]) -> None:
+    def __init__(self, device: str) -> None:
         self._network = dnsmos.P808()
+        self._graph = TorchGraph(self._network.graph, device, 6 * _AT_ONCE[device])
 
-    def __call__(self, recording: Recording, spans: Sequence[Span]) -> Signal:
-        scores = (
-            [self._network.rate(recording.audio[a:b]) for a, b in _dnsmos_windows(span)]
-            for span in spans
-        )
-        return np.array([[np.mean(windows)] for windows in scores])
+    def __call__(self, clips: Recordings, spans: Sequence[Span]) -> Signal:
+        windows = ([self._rate(clips.audio[:, a:b]) for a, b in _dnsmos_windows(s)] for s in spans)
+        return torch.stack([torch.stack(rows).mean(0) for rows in windows], 1).numpy(force=True)
+
+    def _rate(self, audio: Signal) -> Tensor:
+        return self._graph(np.array([self._network.spectrum(clip) for clip in audio]))[0][:, 0]
 
 
 class Plcmos:
-    def __init__(self, calibration: Sequence[Signal]) -> None:
+    def __init__(self, device: str) -> None:
         self._network = plcmos.Plcmos()
+        self._encoder = TorchGraph(self._network.encoder_graph, device, _AT_ONCE[device])
 
-    def __call__(self, recording: Recording, spans: Sequence[Span]) -> Signal:
-        frames, hop = self._network.encode(recording.audio), plcmos.HOP
-        heard = (frames[:, a // hop : -(-b // hop) + 1 - plcmos.LOST_FRAMES] for a, b in spans)
-        return np.array([[self._network.rate(part)] for part in heard])
+    def __call__(self, clips: Recordings, spans: Sequence[Span]) -> Signal:
+        spectra = np.array([self._network.spectrum(clip) for clip in clips.audio])
+        frames, hop = self._encoder(spectra[:, None, None])[0][:, 0].numpy(force=True), plcmos.HOP
+        heard = [slice(a // hop, -(-b // hop) + 1 - plcmos.LOST_FRAMES) for a, b in spans]
+        return np.array(
+            [[[self._network.rate(clip[:, part])] for part in heard] for clip in frames]
+        )
 
 
 class DistillMos:
@@ -63,33 +74,39 @@ class DistillMos:
     whole window, so only prefixes get it; the short ones among them are chunks too.
     """
 
-    def __init__(self, calibration: Sequence[Signal]) -> None:
-        network = self._network = distillmos.DistillMos()
-        if calibration:
-            feeds = [
-                {"spectrum": distillmos.spectrum(x[: 100 * distillmos.HOP])} for x in calibration
-            ]
-            network.body = open_session(quantise_convolutions(network.body_graph, feeds))
-        self._silence = network.frames(np.zeros(16 * distillmos.HOP, np.float32))[8]
-        self.features = np.empty((0, 0), np.float32)
+    def __init__(self, device: str) -> None:
+        body, head = distillmos.graphs()
+        self._body, self._head = (
+            TorchGraph(body, device, _AT_ONCE[device]),
+            TorchGraph(head, device),
+        )
+        self._silence = self._frames(np.zeros((1, 16 * distillmos.HOP), np.float32))[0, 8]
+        self.features = torch.empty(0)
         """A middle layer's output for the last span rated, every 20 ms, as a dense target."""
 
-    def __call__(self, recording: Recording, spans: Sequence[Span]) -> Signal:
-        frames, hop = self._network.frames(recording.audio), distillmos.HOP
-        return np.array([self._rate(frames[a // hop : b // hop], a == 0) for a, b in spans])
+    def __call__(self, clips: Recordings, spans: Sequence[Span]) -> Signal:
+        frames, hop = self._frames(clips.audio), distillmos.HOP
+        scores = [self._rate(frames[:, a // hop : b // hop], a == 0) for a, b in spans]
+        return torch.cat(scores, dim=1).numpy(force=True)
 
-    def _rate(self, frames: Signal, is_prefix: bool) -> tuple[float, float]:
-        head, window = self._network.head, distillmos.WINDOW_FRAMES
-        spare = len(frames) - window
+    def _frames(self, audio: Signal) -> Tensor:
+        return (
+            self._body(np.array([distillmos.spectrum(clip) for clip in audio]))[0].flatten(1, 3).mT
+        )
+
+    def _rate(self, frames: Tensor, is_prefix: bool) -> Tensor:
+        window = distillmos.WINDOW_FRAMES
+        spare = frames.shape[1] - window
         if spare <= 0:
-            padded = np.concatenate([frames, np.tile(self._silence, (-spare, 1))])
-            alone, self.features = run_all(head, frames)
-            return run(head, padded).item() if is_prefix else np.nan, alone.item()
+            padded = torch.cat([frames, self._silence.expand(len(frames), -spare, -1)], dim=1)
+            alone, self.features = self._head(frames)
+            return torch.cat([self._head(padded)[0] if is_prefix else alone * torch.nan, alone], 2)
         # A window every 2 s where the makers have one a second, which moves the mean very little.
         starts = np.linspace(0, spare, 3 + spare // 100)[1:-1].astype(int)
-        results = [run_all(head, frames[start : start + window]) for start in starts]
-        self.features = np.full((len(frames), results[0][1].shape[1]), np.nan, np.float32)
-        for start, (_, features) in zip(starts, results, strict=True):
-            self.features[start : start + window] = features
-        mean = float(np.mean([score for score, _ in results]))
-        return mean, mean
+        self.features = frames.new_full((*frames.shape[:2], distillmos.WIDTH), torch.nan)
+        scores = []
+        for start in starts:
+            heard = slice(start, start + window)
+            score, self.features[:, heard] = self._head(frames[:, heard])
+            scores.append(score)
+        return torch.stack(scores).mean(0).repeat(1, 1, 2)

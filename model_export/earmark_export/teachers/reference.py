@@ -9,7 +9,7 @@ from earmark.audio import SAMPLE_RATE, resample
 from earmark.errors import UnmeasurableError
 from earmark.measures import perceptual, ratios
 from earmark_export.data.dsp import Signal
-from earmark_export.teachers.base import Rater, Recording, Span
+from earmark_export.teachers.base import Rater, Recordings, Span
 
 _SI_SNR_RANGE_DB = (-30, 50)
 
@@ -31,19 +31,20 @@ def _si_snr(audio: Signal, source: Signal, time_map: Signal) -> float:
     return float(np.clip(ratios.si_snr(audio, source[time_map]), *_SI_SNR_RANGE_DB))
 
 
-def _teacher(measure: Measure) -> Callable[[Sequence[Signal]], Rater]:
-    def rate(recording: Recording, spans: Sequence[Span]) -> Signal:
-        audio, source, time_map = recording.audio, recording.source, recording.time_map
-        scores = np.full((len(spans), 1), np.nan)
-        if source is None or time_map is None:
+def _teacher(measure: Measure) -> Callable[[str], Rater]:
+    def rate(clips: Recordings, spans: Sequence[Span]) -> Signal:
+        scores = np.full((len(clips.audio), len(spans), 1), np.nan)
+        if clips.source is None or clips.time_map is None:
             return scores
-        for row, (start, end) in enumerate(spans):
-            if np.ptp(audio[start:end]) and np.ptp(source[time_map[start:end]]):
+        for row, column in np.ndindex(scores.shape[:2]):
+            heard, source = slice(*spans[column]), clips.source[row]
+            audio, time_map = clips.audio[row, heard], clips.time_map[row, heard]
+            if np.ptp(audio) and np.ptp(source[time_map]):
                 with suppress(UnmeasurableError):
-                    scores[row] = measure(audio[start:end], source, time_map[start:end])
+                    scores[row, column] = measure(audio, source, time_map)
         return scores
 
-    return lambda calibration: rate
+    return lambda device: rate
 
 
 Pesq, Stoi, SiSnr = _teacher(_pesq), _teacher(_stoi), _teacher(_si_snr)

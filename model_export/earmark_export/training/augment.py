@@ -2,39 +2,43 @@
 
 from dataclasses import replace
 
-import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor, nn
 
-from earmark_export.data import BLOCK, dsp
+from earmark_export.data import BLOCK
 from earmark_export.nets.features import BANDS, FrontEnd, band_matrix
 from earmark_export.training.dataset import Clips
 
+_GAIN_DB, _EQUALISER_DB, _WARP = 1.5, 0.7, 0.04
 
-def vary_clips(clips: Clips, rng: Generator) -> tuple[Tensor, Clips]:
+
+def _uniform(*shape: int) -> Tensor:
+    return 2 * torch.rand(shape) - 1
+
+
+def vary_clips(clips: Clips) -> tuple[Tensor, Clips]:
     """Samples with another polarity, a little gain and a delay of up to a block; their labels."""
-    shifts = rng.integers(BLOCK, size=len(clips))
-    varied = torch.zeros_like(clips.samples)
-    for source, target, shift in zip(clips.samples, varied, shifts, strict=True):
-        gain = rng.choice([-1, 1]) * dsp.from_db(rng.uniform(-3, 3))
-        target[shift:] = source[: len(source) - shift] * gain
+    count, length = clips.audio.shape
+    shifts = torch.randint(BLOCK, (count,))
+    delays = nn.functional.pad(clips.samples, (BLOCK, 0)).unfold(1, length, 1)
+    gains = _uniform(count, 1).sign() * (_uniform(count, 1) * (_GAIN_DB / 6)).exp2()
 
     def delayed(labels: Tensor) -> Tensor:
-        share = torch.from_numpy(shifts / BLOCK).float().reshape(-1, *[1] * (labels.dim() - 1))
+        share = (shifts / BLOCK).reshape(-1, *[1] * (labels.dim() - 1))
         before = torch.cat([labels[:, :1], labels[:, :-1]], dim=1)
         return labels.float().lerp(before.float(), share)
 
     by_block = ("faults", "speech", "tracks", "disturbance")
-    return varied, replace(clips, **{name: delayed(getattr(clips, name)) for name in by_block})
+    labels = {name: delayed(getattr(clips, name)) for name in by_block}
+    return delays[torch.arange(count), BLOCK - shifts] * gains, replace(clips, **labels)
 
 
-def vary_bands(model: nn.Module, rng: Generator | None) -> None:
-    """A slightly different voice and microphone for each batch, or with no `rng` the true ones."""
-    bands = band_matrix()
-    if rng is not None:
-        decibels = np.interp(range(BANDS), np.linspace(0, BANDS, 6), rng.normal(0, 1.2, 6))
-        bands = band_matrix(rng.uniform(0.95, 1.05)) * torch.tensor(10 ** (decibels / 10)).float()
+def vary_bands(model: nn.Module) -> None:
+    """A slightly different voice and microphone while training, and otherwise the true ones."""
+    amount = float(model.training)
+    knots = torch.randn(1, 1, 6) * (amount * _EQUALISER_DB)
+    decibels = nn.functional.interpolate(knots, BANDS, mode="linear", align_corners=True)[0]
+    bands = band_matrix(1 + _uniform() * (amount * _WARP)) * (decibels / 3).exp2()
     for module in model.modules():
         if isinstance(module, FrontEnd):
-            module.bands = bands
+            module.bands.copy_(bands)

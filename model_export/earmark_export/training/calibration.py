@@ -5,14 +5,13 @@ A model is surer of its training clips than it should be of new ones, and most s
 
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from earmark.scoring.readings import LEAST_SPEECH_SECONDS
 from earmark_export.data import shards
 from earmark_export.metrics import METRICS
 from earmark_export.nets.model import Output, QualityModel
-from earmark_export.training.dataset import Dataset
+from earmark_export.training.dataset import load_split
 
 _STEPS = 200
 # Wider than the 80% that is wanted, since these clips have the training speakers and noises.
@@ -23,8 +22,8 @@ def calibrate(model: QualityModel, work: Path) -> None:
     """Leaves the interval as it is if the work folder has no calibration split."""
     if not shards.clip_shards(work, "calibration"):
         return
-    rng = np.random.default_rng(0)
-    batches = [c.with_more_reports(5, rng) for c in Dataset(work, "calibration").shards.values()]
+    torch.manual_seed(0)
+    batches = [clips.with_more_reports(5) for clips in load_split(work, "calibration")]
     with torch.no_grad():
         outputs = [model.score_clips(clips.samples, clips.report_at)[2:] for clips in batches]
     unused = torch.empty(0)

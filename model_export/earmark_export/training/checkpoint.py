@@ -21,7 +21,7 @@ def write(path: Path, contents: dict[str, Any]) -> None:
 
 
 def load(path: Path) -> tuple[QualityModel, dict[str, Any]]:
-    saved = torch.load(path, weights_only=True)
+    saved = torch.load(path, "cpu", weights_only=True)
     model = QualityModel(Config(**saved.pop("config")))
     # Checkpoints of version 0.1 lack some buffers, whose first values change nothing.
     model.load_state_dict(model.state_dict() | saved.pop("model"))

@@ -1,5 +1,7 @@
 """Labelled shards in memory, and batches drawn from them."""
 
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -35,27 +37,41 @@ class Clips:
     def __len__(self) -> int:
         return len(self.audio)
 
-    def __getitem__(self, rows: list[int]) -> "Clips":
-        return Clips(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: Tensor | slice) -> "Clips":
+        return Clips(*(tensor[rows] for tensor in self.tensors()))
+
+    def tensors(self) -> list[Tensor]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def to(self, device: str) -> "Clips":
+        return Clips(*(tensor.to(device) for tensor in self.tensors()))
 
     @staticmethod
     def join(parts: list["Clips"]) -> "Clips":
-        return Clips(
-            *(torch.cat([getattr(p, field.name) for p in parts]) for field in fields(Clips))
-        )
+        most = max(part.report_at.shape[1] for part in parts)
+        columns = zip(*(part._padded_to(most).tensors() for part in parts), strict=True)
+        return Clips(*map(torch.cat, columns))
 
     @property
     def samples(self) -> Tensor:
         return self.audio / 32768
 
-    def with_more_reports(self, count: int, rng: Generator) -> "Clips":
+    def with_more_reports(self, count: int) -> "Clips":
+        blocks = self.speech.shape[1]
+        return self._with_reports(torch.randint(BLOCKS_PER_SECOND, blocks + 1, (len(self), count)))
+
+    def _padded_to(self, reports: int) -> "Clips":
+        """Shards from version 0.2 have fewer spans."""
+        missing = reports - self.report_at.shape[1]
+        return self._with_reports(self.report_at[:, :1].repeat(1, missing))
+
+    def _with_reports(self, ends: Tensor) -> "Clips":
         """The faults and the forecast are known at every block, with no teacher to pay."""
-        ends = rng.integers(BLOCKS_PER_SECOND, self.speech.shape[1] + 1, (len(self), count))
-        scores = self.scores[:, -1:].repeat(1, count, 1, 1)
-        scores[:, :, :-1] = torch.nan
+        scores = self.scores[:, -1:].repeat(1, ends.shape[1], 1, 1)
+        scores[:, :, :-1].fill_(torch.nan)
         return replace(
             self,
-            report_at=torch.cat([torch.from_numpy(ends), self.report_at], dim=1),
+            report_at=torch.cat([ends, self.report_at], dim=1),
             scores=torch.cat([scores, self.scores], dim=1),
         )
 
@@ -89,31 +105,54 @@ def load_shard(path: Path) -> Clips:
     return Clips(*map(torch.from_numpy, arrays))
 
 
-class Dataset:
-    def __init__(self, folder: Path, split: Split) -> None:
-        self._folder, self._split = folder, split
-        self.shards: dict[Path, Clips] = {}
-        self.refresh()
-        if not self.shards:
-            raise FileNotFoundError(
-                f"no labelled {split} clips in {folder}: run `degrade` and `label`"
-            )
+def labelled_shards(folder: Path, split: Split) -> list[Path]:
+    paths = [p for p in shards.clip_shards(folder, split) if shards.labels_path(p).exists()]
+    if not paths:
+        raise FileNotFoundError(f"no labelled {split} clips in {folder}: run `degrade` and `label`")
+    return paths
 
-    def refresh(self) -> None:
-        """Take in the shards labelled since, so that labelling and training can run together."""
-        for path in shards.clip_shards(self._folder, self._split):
-            if path not in self.shards and shards.labels_path(path).exists():
-                self.shards[path] = load_shard(path)
+
+def load_split(folder: Path, split: Split) -> list[Clips]:
+    return [load_shard(path) for path in labelled_shards(folder, split)]
+
+
+class TrainingSet:
+    """Every training clip, on the device. It takes in new shards as they are labelled."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        self._folder, self._device = folder, device
+        self._seen: set[Path] = set()
+        self._reader = ThreadPoolExecutor(1)
+        self._arriving = self._reader.submit(self._read_new)
+        self.by_length: dict[int, Clips] = {}
+        self.refresh(wait=True)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.by_length.values()))
+
+    def refresh(self, wait: bool = False) -> None:
+        """Add the shards that have been read meanwhile, and look for more."""
+        if not (wait or self._arriving.done()):
+            return
+        for length, parts in self._arriving.result().items():
+            held = [self.by_length[length]] if length in self.by_length else []
+            self.by_length[length] = Clips.join(held + [part.to(self._device) for part in parts])
+        self._arriving = self._reader.submit(self._read_new)
 
     def draw(self, rng: Generator, pairs: int) -> Clips:
-        loaded = list(self.shards.values())
-        length = loaded[rng.integers(len(loaded))].audio.shape[1]
-        alike = [shard for shard in loaded if shard.audio.shape[1] == length]
-        parts = []
-        for index in rng.integers(len(alike), size=pairs):
-            first = 2 * int(rng.integers(len(alike[index]) // 2))
-            # Twins differ only by augmentation, and must score alike.
-            second = first if rng.random() < _TWIN_SHARE else first + 1
-            rows = [first, second] if rng.random() < 0.5 else [first + 1, second ^ 1]
-            parts.append(alike[index][rows])
-        return Clips.join(parts)
+        groups = list(self.by_length.values())
+        clips = groups[rng.choice(len(groups), p=[len(group) / len(self) for group in groups])]
+        first = rng.integers(len(clips), size=pairs)
+        # Twins differ only by augmentation, and must score alike.
+        second = np.where(rng.random(pairs) < _TWIN_SHARE, first, first ^ 1)
+        rows = torch.from_numpy(np.column_stack([first, second]).ravel())
+        return clips[rows.to(self._device, non_blocking=True)]
+
+    def _read_new(self) -> dict[int, list[Clips]]:
+        found = defaultdict(list)
+        for path in labelled_shards(self._folder, "train"):
+            if path not in self._seen:
+                self._seen.add(path)
+                clips = load_shard(path)
+                found[clips.audio.shape[1]].append(clips)
+        return found

@@ -1,6 +1,5 @@
 """Trains a model, with a checkpoint every few hundred steps from which it resumes."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,12 +14,14 @@ from earmark_export.nets.encoder import CausalEncoder
 from earmark_export.nets.model import Config, QualityModel
 from earmark_export.training import checkpoint
 from earmark_export.training.augment import vary_bands, vary_clips
-from earmark_export.training.dataset import Clips, Dataset
-from earmark_export.training.objective import Objective
+from earmark_export.training.dataset import Clips, TrainingSet, load_split
+from earmark_export.training.objective import LOSS_WEIGHTS, Objective
 from earmark_export.training.optimiser import Optimiser
+from earmark_export.training.replay import Replayed
 
-_STEPS_PER_CHECKPOINT = 250
-_FREE_REPORTS = 5
+_STEPS_PER_CHECKPOINT = {"cpu": 250, "cuda": 1000}
+_FREE_REPORTS = 3
+_SAMPLED_CLIPS = 1000
 
 
 @dataclass(frozen=True)
@@ -30,55 +31,56 @@ class Plan:
     learning_rate: float = 2.5e-3
     whole_clips_only: bool = False
     encoder_from: Path | None = None
+    device: str = "cpu"
 
 
 def train(work: Path, path: Path, config: Config, plan: Plan) -> None:
     torch.manual_seed(0)
-    data, test = Dataset(work, "train"), Dataset(work, "test")
-    sample = list(data.shards.values())[:100]
+    data, test = TrainingSet(work, plan.device), load_split(work, "test")
+    sample = [clips[:_SAMPLED_CLIPS].to("cpu") for clips in data.by_length.values()]
     model, saved = checkpoint.load(path) if path.exists() else (_new_model(config, sample), {})
     if plan.encoder_from:
         _borrow_encoder(model, plan.encoder_from)
-    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    objective = Objective(model.config.width, sample)
+    model.to(plan.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    objective = Objective(model.config.width, sample).to(plan.device)
+    objective.load_state_dict(saved.get("objective", objective.state_dict()))
     parameters = [*model.parameters(), *objective.parameters()]
-    optimiser = Optimiser(parameters, plan.learning_rate, plan.steps)
+    optimiser = Optimiser(parameters, plan.learning_rate, plan.steps, saved)
     parts: dict[str, Any] = {"objective": objective, **optimiser.parts}
-    for name in parts.keys() & saved.keys():
-        parts[name].load_state_dict(saved[name])
+    totals = torch.zeros(len(LOSS_WEIGHTS), device=plan.device)
 
-    totals: Counter[str] = Counter()
-    for step in track(range(saved.get("step", 0) + 1, plan.steps + 1), "Training"):
-        rng = np.random.default_rng(step)
-        clips = data.draw(rng, plan.pairs)
-        if plan.whole_clips_only:
-            clips = _whole_only(clips)
-        elif not config.front_end:  # which would encode each prefix anew
-            clips = clips.with_more_reports(_FREE_REPORTS, rng)
-        vary_bands(model.train(), rng)
-        model.encoder.train(not plan.encoder_from)
-        samples, clips = vary_clips(clips, rng)
-        output = model.score_clips(samples, clips.report_at)
-        loss, losses = objective(output, clips, model.decoder.bins)
-        totals.update({**losses, "steps": 1})
-        optimiser.descend(loss, step)
-        _settle(model)
-        if step % _STEPS_PER_CHECKPOINT == 0 or step == plan.steps:
-            checkpoint.save(
-                path, model, {"step": step, **{n: p.state_dict() for n, p in parts.items()}}
-            )
-            count = totals.pop("steps")
-            print(
-                f"step {step}, {len(data.shards)} shards:",
-                *(f"{n} {v / count:.3f}" for n, v in totals.items()),
-            )
-            totals.clear()
+    def learn(clips: Clips) -> None:
+        with torch.device(plan.device):
+            if plan.whole_clips_only:
+                clips = _whole_only(clips)
+            elif not config.front_end:  # which would encode each prefix anew
+                clips = clips.with_more_reports(_FREE_REPORTS)
+            vary_bands(model.train())
+            model.encoder.train(not plan.encoder_from)
+            samples, clips = vary_clips(clips)
+            output = model.score_clips(samples, clips.report_at)
+            loss, losses = objective(output, clips, model.decoder.bins)
+            totals.add_(losses)
+            optimiser.descend(loss)
+            if isinstance(model.encoder, CausalEncoder):
+                model.encoder.settle()
+
+    run = Replayed(learn) if plan.device == "cuda" and not config.front_end else learn
+    last_saved = saved.get("step", 0)
+    torch.manual_seed(last_saved)
+    for step in track(range(last_saved + 1, plan.steps + 1), "Training"):
+        optimiser.begin(step)
+        run(data.draw(np.random.default_rng(step), plan.pairs))
+        if step % _STEPS_PER_CHECKPOINT[plan.device] == 0 or step == plan.steps:
+            states = {name: part.state_dict() for name, part in parts.items()}
+            checkpoint.save(path, model, {"step": step, **states})
+            means = zip(LOSS_WEIGHTS, (totals / (step - last_saved)).tolist(), strict=True)
+            print(f"step {step}, {len(data)} clips:", *(f"{n} {v:.3f}" for n, v in means))
+            pearson = _test_pearson(model, test, plan.device)
+            print("  test Pearson:", *(f"{n} {v:.3f}" for n, v in pearson.items()))
+            totals.zero_()
+            last_saved = step
             data.refresh()
-            if step % (2 * _STEPS_PER_CHECKPOINT) == 0 or step == plan.steps:
-                print(
-                    "  test Pearson:",
-                    *(f"{n} {v:.3f}" for n, v in _test_pearson(model, test).items()),
-                )
 
 
 def _new_model(config: Config, sample: list[Clips]) -> QualityModel:
@@ -101,20 +103,14 @@ def _borrow_encoder(model: QualityModel, path: Path) -> None:
         setattr(model, name, getattr(trained, name).requires_grad_(False))
 
 
-def _settle(model: QualityModel) -> None:
-    if isinstance(model.encoder, CausalEncoder):
-        model.encoder.settle()
-
-
 @torch.no_grad()
-def _test_pearson(model: QualityModel, test: Dataset) -> dict[str, float]:
-    vary_bands(model.eval(), None)
-    shards = test.shards.values()
-    guess = torch.cat(
-        [model.score_clips(c.samples, c.report_at[:, -1:]).scores[:, 0, 1] for c in shards]
-    )
-    truth = torch.cat([clips.scores[:, -1, 1] for clips in shards])
-    pairs = torch.stack([guess, truth])
+def _test_pearson(model: QualityModel, test: list[Clips], device: str) -> dict[str, float]:
+    with torch.device(device):
+        vary_bands(model.eval())
+        placed = (clips.to(device) for clips in test)
+        scores = [model.score_clips(c.samples, c.report_at[:, -1:]).scores[:, 0, 1] for c in placed]
+    truth = torch.cat([clips.scores[:, -1, 1] for clips in test])
+    pairs = torch.stack([torch.cat(scores).cpu(), truth])
     return {
         name: pairs[:, truth[:, m].isfinite(), m].corrcoef()[0, 1].item()
         for m, name in enumerate(METRICS)

@@ -18,14 +18,14 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for weight in (p for p in group["params"] if p.grad is not None):
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 0.07)
+                if not (state := self.state[weight]):
+                    state["momentum"] = torch.zeros_like(weight)
+                momentum = state["momentum"].lerp_(weight.grad, 0.07)
                 update = _orthogonalise(weight.grad.lerp(momentum, 0.93).flatten(1))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 # Scaled to the size of an AdamW update, so that the two share a learning rate.
-                weight.sub_(
-                    update.reshape(weight.shape), alpha=0.2 * group["lr"] * max(update.shape) ** 0.5
-                )
+                rate = group["lr"] * (0.2 * max(update.shape) ** 0.5)
+                weight.sub_(update.reshape(weight.shape) * rate)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
@@ -34,5 +34,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-7)
     for _ in range(4):
         gram = matrix @ matrix.T
-        matrix = 3.4445 * matrix + (-4.775 * gram + 2.0315 * gram @ gram) @ matrix
+        matrix = matrix.addmm(
+            gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
+        )
     return matrix

@@ -23,7 +23,7 @@ _METRIC_WEIGHTS = {
     "si_snr": 0.5,
 }
 _RESOLUTION_WEIGHTS = (0.8, 1.2, 0.25)
-_LOSS_WEIGHTS = {
+LOSS_WEIGHTS = {
     "bins": 0.25,
     "value": 2.0,
     "pairs": 0.5,
@@ -49,9 +49,13 @@ class Objective(nn.Module):
 
     feature_mean: Tensor
     feature_basis: Tensor
+    score_weights: Tensor
 
     def __init__(self, width: int, sample: list[Clips]) -> None:
         super().__init__()
+        by_metric = torch.tensor([_METRIC_WEIGHTS.get(m, 1.0) for m in METRICS])
+        score_weights = torch.tensor(_RESOLUTION_WEIGHTS).outer(by_metric)
+        self.register_buffer("score_weights", score_weights, persistent=False)
         features = torch.cat([clips.features.flatten(0, 1) for clips in sample]).float()
         features = features[features[:, 0].isfinite()]
         variances, directions = torch.linalg.eigh(features.T.cov())
@@ -63,12 +67,12 @@ class Objective(nn.Module):
             nn.Linear(width, width), nn.ReLU(), nn.Linear(width, sum(self._sizes))
         )
 
-    def forward(
-        self, output: Output, clips: Clips, bins: Tensor
-    ) -> tuple[Tensor, dict[str, float]]:
-        losses = _score_losses(output, clips, bins) | self._block_losses(output, clips)
-        total = torch.stack([_LOSS_WEIGHTS[name] * loss for name, loss in losses.items()]).sum()
-        return total, {name: loss.item() for name, loss in losses.items()}
+    def forward(self, output: Output, clips: Clips, bins: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss, and its parts in the order of `LOSS_WEIGHTS`."""
+        losses = _score_losses(output, clips, bins, self.score_weights)
+        losses |= self._block_losses(output, clips)
+        total = torch.stack([weight * losses[name] for name, weight in LOSS_WEIGHTS.items()]).sum()
+        return total, torch.stack([losses[name] for name in LOSS_WEIGHTS]).detach()
 
     def _block_losses(self, output: Output, clips: Clips) -> dict[str, Tensor]:
         tracks, disturbance, features = self.heads(output.blocks).split(self._sizes, dim=2)
@@ -97,10 +101,7 @@ class Objective(nn.Module):
         }
 
 
-def _score_losses(output: Output, clips: Clips, bins: Tensor) -> dict[str, Tensor]:
-    weights = torch.tensor(_RESOLUTION_WEIGHTS)[:, None] * torch.tensor(
-        [_METRIC_WEIGHTS.get(m, 1.0) for m in METRICS]
-    )
+def _score_losses(output: Output, clips: Clips, bins: Tensor, weights: Tensor) -> dict[str, Tensor]:
     weights = weights * clips.scores.isfinite() * (output.speech[..., 1, None, None] > 0.2)
     truth = clips.scores.nan_to_num()
     error = (output.scores - truth) / bins.std(1)

@@ -23,23 +23,25 @@ _LAYERS, _HEADS = 7, 8
 
 class DistillMos:
     def __init__(self) -> None:
-        weights = read_checkpoint(package_file("distillmos", "weights/distill_mos_v7.pt"))["model"]
-        self.body_graph = _body(Builder(weights))
-        self.body = open_session(self.body_graph)
-        head = {name.removeprefix("transformer_pool_attn."): w for name, w in weights.items()}
-        self.head = open_session(_head(Builder(head)))
-        """Frames to the score, and to the middle layer's features."""
+        self._body, self._head = map(open_session, graphs())
 
     def __call__(self, audio: Samples) -> float:
         audio = np.pad(audio, (0, max(0, _WINDOW - len(audio))))
         spare = len(audio) - _WINDOW
         starts = (np.linspace(0, 1, math.ceil(spare / SAMPLE_RATE) + 1) * spare).astype(int)
         windows = (self.frames(audio[start : start + _WINDOW]) for start in starts)
-        return float(np.mean([run(self.head, frames) for frames in windows]))
+        return float(np.mean([run(self._head, frames) for frames in windows]))
 
     def frames(self, audio: Samples) -> Array:
-        encoded = run(self.body, spectrum(audio))
+        encoded = run(self._body, spectrum(audio))
         return encoded.reshape(-1, encoded.shape[-1]).T.copy()
+
+
+def graphs() -> tuple[bytes, bytes]:
+    """The spectrum to frames; and frames to the score and the middle layer's features."""
+    weights = read_checkpoint(package_file("distillmos", "weights/distill_mos_v7.pt"))["model"]
+    head = {name.removeprefix("transformer_pool_attn."): w for name, w in weights.items()}
+    return _body(Builder(weights)), _head(Builder(head))
 
 
 def spectrum(audio: Samples) -> Array:

@@ -8,9 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.audio import SAMPLE_RATE, Samples
 from earmark.measures import Array, sparse_convolution
-from earmark.measures.graphs import cut, run
+from earmark.measures.graphs import cut, part, run
 from earmark.measures.weights import package_file
-from earmark.runtime.session import Device, Session
+from earmark.runtime.session import Device, Session, open_session
 
 WINDOW = 144_160
 HOP = 160
@@ -48,7 +48,10 @@ class P835:
         )
         self._tail = cut(model, {first["MaxPool"].output[0]: 4}, {first["ReduceMax"].input[0]: 4})
         self._head = cut(model, {first["ReduceMax"].output[0]: 2}, {"Identity:0": 2})
-        ends = {first["Concat"].output[0]: 3}, {first["ReduceMax"].output[0]: 2}
+        frames = {first["Concat"].output[0]: 3}
+        self.body_graph = part(model, frames, {first["ReduceMax"].input[0]: 4})
+        """Frames of two hops to features, by 80 ms and by band."""
+        ends = frames, {first["ReduceMax"].output[0]: 2}
         self._on_card = cut(model, *ends, device) if device == "cuda" else None
         weights = {w.name: onnx.numpy_helper.to_array(w) for w in model.graph.initializer}
         layers = ("conv2d", "conv2d_1", "conv2d_2", "conv2d_3")
@@ -109,7 +112,8 @@ class P808:
 
     def __init__(self) -> None:
         model = onnx.load(package_file("speechmos", "dnsmos_models/model_v8.onnx"))
-        self._network = cut(model, {"input_1": 3}, {"Identity:0": 2})
+        self.graph = part(model, {"input_1": 3}, {"Identity:0": 2})
+        self._network = open_session(self.graph)
         # 321 has a large prime factor, so a matrix product beats the FFT.
         basis = np.fft.rfft(np.diag(np.hanning(self._SIZE + 1)[:-1]))
         self._basis = basis.astype(np.complex64).view(np.float32)
@@ -129,10 +133,13 @@ class P808:
         )
 
     def rate(self, window: Samples) -> float:
+        return run(self._network, self.spectrum(window)).item()
+
+    def spectrum(self, window: Samples) -> Array:
         frames = sliding_window_view(np.pad(window, HOP), self._SIZE)[::HOP].copy()
         decibels = 10 * np.log10((np.square(frames @ self._basis) @ self._mel).clip(1e-10))
         relative = (decibels - decibels.max()).clip(-80)
-        return run(self._network, (relative[None] + 40) / 40).item()
+        return (relative[None] + 40) / 40
 
 
 def _slaney_filters(hertz: Array, bands: int) -> Array:

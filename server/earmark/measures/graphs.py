@@ -21,6 +21,10 @@ def _declare(tensors: Ranks) -> list[onnx.ValueInfoProto]:
 
 
 def cut(model: onnx.ModelProto, inputs: Ranks, outputs: Ranks, device: Device = "cpu") -> Session:
+    return open_session(part(model, inputs, outputs), device)
+
+
+def part(model: onnx.ModelProto, inputs: Ranks, outputs: Ranks) -> bytes:
     """The part of a graph between named tensors, for any input size."""
     needed, nodes = set(outputs), []
     for node in reversed(model.graph.node):
@@ -31,8 +35,8 @@ def cut(model: onnx.ModelProto, inputs: Ranks, outputs: Ranks, device: Device = 
     graph = onnx.helper.make_graph(
         nodes[::-1], "part", _declare(inputs), _declare(outputs), weights
     )
-    part = onnx.helper.make_model(graph, opset_imports=model.opset_import, ir_version=7)
-    return open_session(part.SerializeToString(), device)
+    opsets = model.opset_import
+    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=7).SerializeToString()
 
 
 def run(session: Session, *inputs: Array) -> Array:

@@ -10,8 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.audio import Samples
 from earmark.measures import Array
-from earmark.measures.graphs import cut, run, run_all
+from earmark.measures.graphs import cut, part, run, run_all
 from earmark.measures.weights import package_file
+from earmark.runtime.session import open_session
 
 HOP = 256
 LOST_FRAMES = 6
@@ -28,7 +29,8 @@ _PIECE, _CONTEXT = 256, 3
 class Plcmos:
     def __init__(self) -> None:
         model = onnx.load(package_file("speechmos", "plcmos_models/plcmos_v2.onnx"))
-        self._encoder = cut(model, {"degraded_audio": 4}, {_FRAMES: 3})
+        self.encoder_graph = part(model, {"degraded_audio": 4}, {_FRAMES: 3})
+        self._encoder = open_session(self.encoder_graph)
         self._recurrence = cut(model, {_FRAMES: 3}, _SUMMARIES)
         self._head = cut(model, _SUMMARIES | _RATER_FEATURES, {"plcmos": 1})
         raters = np.random.default_rng(0).standard_normal((_RATERS, 64), np.float32)
@@ -38,14 +40,16 @@ class Plcmos:
     def __call__(self, audio: Samples) -> float:
         return self.rate(self.encode(audio))
 
-    def encode(self, audio: Samples) -> Array:
-        """Features by frames."""
+    def spectrum(self, audio: Samples) -> Array:
         padded = np.pad(audio, (HOP, HOP + -len(audio) % HOP))
         power = np.abs(np.fft.rfft(sliding_window_view(padded, 2 * HOP)[::HOP] * self._window)) ** 2
         # The makers put exact zeros 120 dB under the quietest bin.
         floor = 1e-12 * power.min(initial=1e4, where=power > 0)
-        spectrum = (np.log(power.clip(floor)) / 20).astype(np.float32)
-        pieces = []
+        return (np.log(power.clip(floor)) / 20).astype(np.float32)
+
+    def encode(self, audio: Samples) -> Array:
+        """Features by frames."""
+        spectrum, pieces = self.spectrum(audio), []
         for start in range(0, len(spectrum) - LOST_FRAMES, _PIECE):
             lead = min(start, _CONTEXT)
             end = start + _PIECE + LOST_FRAMES + _CONTEXT

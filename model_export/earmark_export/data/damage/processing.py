@@ -60,6 +60,9 @@ def parametric_vocoder(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome
 
 
 def neural_codec(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
+    import torch
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
     kbps = float(rng.choice([0.41, 0.55, 0.83, 1.1, 1.65, 2.75]))
-    coded = neural_codecs.round_trip("mimi", "kyutai/mimi", kbps, audio, SAMPLE_RATE)
+    coded = neural_codecs.round_trip("mimi", "kyutai/mimi", kbps, audio, SAMPLE_RATE, device)
     return Outcome(dsp.fit(coded, len(audio)), {"codec": "mimi", "kbps": kbps}, {"vocoder": 1.0})
