@@ -21,9 +21,9 @@ from earmark_export.data.sources import draw_source
 PAIRS_PER_SHARD = 14
 """Neighbouring clips share a source, so that training can compare them."""
 
-_SECONDS, _TEST_SECONDS = (4, 8, 6, 4, 10, 8, 6, 4), (8, 10, 6, 10)
+_SECONDS, _TEST_SECONDS = (4, 8, 6, 10, 8, 10, 6, 8), (8, 10, 6, 10)
 # Clips without speech need no teachers, so they are cheap, and some shards hold little else.
-_RATED_PAIRS, _RATED_PAIRS_IF_SPARSE, _SPARSE_ONE_IN = 12, 1, 7
+_RATED_PAIRS, _RATED_PAIRS_IF_SPARSE, _SPARSE_ONE_IN = 12, 1, 11
 _SPARE_SECONDS = 2
 
 Job = TypeVar("Job")

@@ -17,17 +17,18 @@ from earmark_export.data.sources import NOMINAL_RMS, speech_activity
 
 # In the order applied, with how often each is drawn. The last two move time, so only one is used.
 CHAIN: dict[Damage, float] = {
-    acoustic.room: 10,
+    acoustic.room: 12,
     acoustic.competing_talker: 7,
-    acoustic.noise: 21,
+    acoustic.noise: 23,
     acoustic.echo: 10,
     device.colouring: 3,
     device.clipping: 9,
     device.distortion: 5,
     processing.suppressor: 3,
+    processing.masking_suppressor: 5,
     processing.vocoder: 3,
     processing.parametric_vocoder: 4,
-    processing.neural_codec: 2.5,
+    processing.neural_codec: 5,
     device.band_limit: 3,
     codecs.codec: 10,
     codecs.telephone: 0,

@@ -11,6 +11,8 @@ from earmark_export.data.dsp import Signal
 
 NOMINAL_RMS = 0.05
 
+_SHORTEST_TURN, _LONGEST_TURN = 30, 75  # blocks
+
 
 def draw_talk(corpus: Corpus, rng: Generator, length: int) -> tuple[Signal, str]:
     """One speaker's sentences with pauses between them, and the name of their folder."""
@@ -24,7 +26,8 @@ def draw_talk(corpus: Corpus, rng: Generator, length: int) -> tuple[Signal, str]
         piece = dsp.change_speed(read_excerpt(files[index % len(files)], rng, seconds), speed)
         pieces += [_trim(piece, rng) * (NOMINAL_RMS / dsp.active_rms(piece)), _pause(rng, 0.35)]
         index += 1
-    return np.concatenate(pieces)[:length], name
+    talk = np.concatenate(pieces)
+    return dsp.fit(_in_turns(talk, rng) if rng.random() < 0.35 else talk, length), name
 
 
 def draw_source(corpus: Corpus, rng: Generator, length: int) -> tuple[Signal, str]:
@@ -68,8 +71,25 @@ def _trim(piece: Signal, rng: Generator) -> Signal:
     if len(loud):
         margin = int(rng.integers(3, 10))
         piece = piece[max(0, loud[0] - margin) * BLOCK : (loud[-1] + margin) * BLOCK]
-    position = np.arange(len(piece), dtype=np.float32)
-    return piece * np.minimum(1, np.minimum(position, position[::-1]) / 480)
+    return _fade(piece, 0.03)
+
+
+def _fade(piece: Signal, seconds: float) -> Signal:
+    position = np.arange(len(piece), dtype=np.float32) / SAMPLE_RATE
+    return piece * np.minimum(1, np.minimum(position, position[::-1]) / seconds)
+
+
+def _in_turns(talk: Signal, rng: Generator) -> Signal:
+    """Cut at its quietest moments, with the long silences of one side of a conversation."""
+    levels = ndimage.uniform_filter1d(dsp.block_rms(talk), 4)
+    pieces, start, pause = [], 0, rng.uniform(0, 1.2)
+    while start < len(levels):
+        endings = levels[start + _SHORTEST_TURN : start + _LONGEST_TURN]
+        end = start + _SHORTEST_TURN + int(np.argmin(endings) if len(endings) else 0)
+        turn = _fade(talk[start * BLOCK : end * BLOCK], rng.uniform(0.03, 0.15))
+        pieces += [np.zeros(int(pause * SAMPLE_RATE), np.float32), turn]
+        start, pause = end, rng.uniform(0.4, 2)
+    return np.concatenate(pieces)
 
 
 def _remove_noise_floor(audio: Signal) -> Signal:

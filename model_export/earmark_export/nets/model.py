@@ -79,7 +79,6 @@ class QualityModel(nn.Module):
         self.norm = nn.LayerNorm(config.width)
         self.speech = nn.Sequential(nn.Linear(config.width, 32), nn.ReLU(), nn.Linear(32, 1))
         self.embed = nn.Linear(config.width, config.pooled)
-        self.dropout = nn.Dropout(0.05)
         self.decoder = Decoder(
             config.pooled + 3,
             config.decoder_width,
@@ -111,7 +110,7 @@ class QualityModel(nn.Module):
         level = (power.clamp(min=1e-10)).log() * 4.342945
         heard = speech[..., None].clamp(max=_LONGEST_SPEECH_SECONDS)
         # A root mean square lets one short burst show, as it does to listeners.
-        summary = self.dropout(torch.cat([plain, (squares.clamp(min=0) + 1e-2).sqrt()], dim=3))
+        summary = torch.cat([plain, (squares.clamp(min=0) + 1e-2).sqrt()], dim=3)
         summary = torch.cat(
             [summary, level.clamp(min=-70) / 10 + 3, heard / 2, 1 / (heard + 0.5)], dim=3
         )

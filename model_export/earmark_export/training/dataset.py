@@ -16,7 +16,7 @@ from earmark_export.data.diagnosis import chunk_faults
 from earmark_export.data.dsp import Signal
 from earmark_export.metrics import METRICS, with_mos
 
-_TWIN_SHARE = 0.2
+_TWIN_SHARE = 0.25
 
 
 @dataclass
@@ -57,8 +57,11 @@ class Clips:
         return self.audio / 32768
 
     def with_more_reports(self, count: int) -> "Clips":
+        """At random times, but the first a whole chunk past the end, as if silence followed."""
         blocks = self.speech.shape[1]
-        return self._with_reports(torch.randint(BLOCKS_PER_SECOND, blocks + 1, (len(self), count)))
+        ends = torch.randint(BLOCKS_PER_SECOND, blocks + 1, (len(self), count))
+        ends[:, 0].fill_(blocks + CHUNK_BLOCKS)
+        return self._with_reports(ends)
 
     def _padded_to(self, reports: int) -> "Clips":
         """Shards from version 0.2 have fewer spans."""
@@ -137,6 +140,7 @@ class TrainingSet:
         for length, parts in self._arriving.result().items():
             held = [self.by_length[length]] if length in self.by_length else []
             self.by_length[length] = Clips.join(held + [part.to(self._device) for part in parts])
+        torch.cuda.empty_cache()  # the smaller copies, whose room `label` may need
         self._arriving = self._reader.submit(self._read_new)
 
     def draw(self, rng: Generator, pairs: int) -> Clips:

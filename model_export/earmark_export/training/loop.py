@@ -20,7 +20,7 @@ from earmark_export.training.optimiser import Optimiser
 from earmark_export.training.replay import Replayed
 
 _STEPS_PER_CHECKPOINT = {"cpu": 250, "cuda": 1000}
-_FREE_REPORTS = 3
+_FREE_REPORTS = 4
 _SAMPLED_CLIPS = 1000
 
 

@@ -10,29 +10,31 @@ from earmark_export.nets.model import Output
 from earmark_export.training.dataset import Clips
 
 _TEACHER_COMPONENTS = 24
+_AUDIBLE_MOS = 0.1
 # The headline and the hardest count for more.
 _METRIC_WEIGHTS = {
     "mos": 3.0,
-    "pesq": 2.5,
+    "pesq": 2.0,
     "distillmos": 2.0,
-    "plcmos": 2.0,
-    "dnsmos_ovrl": 2.0,
+    "plcmos": 2.5,
+    "dnsmos_ovrl": 2.5,
     "dnsmos_sig": 0.7,
     "dnsmos_bak": 0.7,
     "stoi": 0.5,
     "si_snr": 0.5,
 }
-_RESOLUTION_WEIGHTS = (0.8, 1.2, 0.25)
+_RESOLUTION_WEIGHTS = (0.8, 1.2, 0.35)
 LOSS_WEIGHTS = {
     "bins": 0.25,
     "value": 2.0,
     "pairs": 0.5,
     "twins": 1.0,
-    "faults": 3.0,
+    "steady": 0.3,
+    "faults": 4.0,
     "speech": 1.0,
-    "tracks": 3.0,
-    "disturbance": 1.0,
-    "features": 0.7,
+    "tracks": 2.5,
+    "disturbance": 0.7,
+    "features": 0.5,
 }
 
 
@@ -118,7 +120,12 @@ def _score_losses(output: Output, clips: Clips, bins: Tensor, weights: Tensor) -
     # Two versions of one source must differ as their labels do.
     whole, known = error[:, -1, 1], weights[:, -1, 1]
     twins = (clips.audio[::2] == clips.audio[1::2]).all(1)[:, None] * known[::2]
-    present = clips.faults.take_along_dim(clips.report_at[..., None] - 1, dim=1)
+    # The headline above all must not move with a delay, or with silence after the speech.
+    blocks, mos = clips.speech.shape[1], output.scores[..., 1, METRICS.index("mos")]
+    after_end = clips.report_at > blocks
+    moves = torch.cat([mos[::2, -1] - mos[1::2, -1], mos[:, 0] - mos[:, -1]]) / _AUDIBLE_MOS
+    alike = torch.cat([twins.any(1) * 4, after_end[:, 0] * known.any(1)])
+    present = clips.faults.take_along_dim(clips.report_at[..., None].clamp(max=blocks) - 1, dim=1)
     faults = functional.binary_cross_entropy_with_logits(
         output.fault_logits, present.nan_to_num(), reduction="none"
     )
@@ -129,5 +136,6 @@ def _score_losses(output: Output, clips: Clips, bins: Tensor, weights: Tensor) -
             _huber(whole[::2] - whole[1::2], 0.4), torch.minimum(known[::2], known[1::2])
         ),
         "twins": _masked_mean(_huber(whole[::2] - whole[1::2], 0.05), twins),
-        "faults": _masked_mean(faults, present.isfinite()),
+        "steady": _masked_mean(_huber(moves, 2.0), alike),
+        "faults": _masked_mean(faults, present.isfinite() & ~after_end[..., None]),
     }

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from earmark.audio import SAMPLE_RATE
 from earmark_export import neural_codecs
-from earmark_export.data import dsp, world
+from earmark_export.data import dsp, sounds, world
 from earmark_export.data.corpus import Corpus
 from earmark_export.data.damage.outcome import Outcome
 from earmark_export.data.dsp import Signal
@@ -23,6 +23,23 @@ def suppressor(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
     gain = (1 - strength * noise / (smoothed + dsp.TINY**2)).clip(0) ** rng.choice([0.5, 1])
     cleaned = dsp.istft(spectrum * gain.clip(dsp.from_db(floor_db)), len(audio))
     return Outcome(cleaned, {"strength": strength, "floor_db": floor_db}, {"suppressor": 1.0})
+
+
+def masking_suppressor(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
+    """Noise added and then removed by a blurred and mistaken ideal mask, as by a network."""
+    level, snr_db, size = dsp.active_rms(audio), rng.uniform(-3, 24), rng.choice([320, 512])
+    added = sounds.noise(corpus, rng, len(audio)).astype(np.float32)
+    added *= level * dsp.from_db(-snr_db) / dsp.rms(added)
+    speech, noise = dsp.stft(audio, size), dsp.stft(added, size)
+    blur = (rng.choice([1, 3, 7, 15]), rng.choice([1, 3, 5]))
+    wanted, unwanted = (ndimage.uniform_filter(abs(x) ** 2, blur).clip(0) for x in (speech, noise))
+    error_db = ndimage.gaussian_filter(rng.standard_normal(speech.shape), rng.uniform(1, 8, 2))
+    error_db = rng.uniform(-3, 8) + error_db * (rng.uniform(1, 10) / error_db.std())
+    mask = (wanted / (wanted + unwanted * 10 ** (error_db / 10) + dsp.TINY**2)).astype(np.float32)
+    mask = (mask ** rng.uniform(0.5, 1.2)).clip(dsp.from_db(rng.uniform(-60, -12)))
+    kept, left = (dsp.istft(x * mask, len(audio)) for x in (speech, noise))
+    residue = dsp.block_rms(left) / level
+    return Outcome(kept + left, {"snr_db": snr_db}, {"suppressor": 1.0, "noise": residue})
 
 
 def vocoder(audio: Signal, rng: Generator, corpus: Corpus) -> Outcome:
