@@ -14,7 +14,7 @@ from earmark_export.data.corpus import Corpus
 from earmark_export.data.damage import acoustic, codecs, network, processing
 from earmark_export.data.damage.outcome import TRACKS
 from earmark_export.data.diagnosis import FAULTS, chunk_faults
-from earmark_export.data.sources import draw_source
+from earmark_export.data.sources import draw_source, draw_talk
 
 LENGTH = 4 * RATE
 NEEDS_TOOLS = pytest.mark.skipif(
@@ -81,6 +81,13 @@ def test_the_noise_track_says_where_the_noise_is(corpus, seed):
     np.testing.assert_allclose(
         heard * np.linalg.norm(clean), clean * np.linalg.norm(heard), atol=1e-3
     )
+
+
+def test_some_sources_are_turns_of_talk_with_long_silences(corpus):
+    talks = [draw_talk(corpus, np.random.default_rng(seed), 10 * RATE)[0] for seed in range(40)]
+    silent = np.array([np.mean(dsp.block_rms(talk) == 0) for talk in talks])
+    assert {len(talk) for talk in talks} == {10 * RATE}
+    assert 0.15 < np.mean(silent > 0.25) < 0.6 and silent.max() < 0.75
 
 
 def test_alignment_removes_a_delay():

@@ -5,8 +5,9 @@ import pytest
 import torch
 import transformers
 
+from earmark.runtime.model import SHIPPED_MODEL
 from earmark.samples import add_noise, speech
-from earmark_export.data import BLOCK, shards
+from earmark_export.data import BLOCK, CHUNK_BLOCKS, shards
 from earmark_export.data.damage.outcome import TRACKS
 from earmark_export.metrics import METRICS, MOS_BLEND
 from earmark_export.nets.model import PRESETS, Config
@@ -43,6 +44,16 @@ def work(tmp_path):
 def test_each_span_labels_only_the_resolutions_that_it_describes(work):
     labelled = load_shard(work / "train" / "00000.clips.npz").scores[0, :, :, 0].isfinite()
     assert labelled.tolist() == [[True, False, True], [True, True, True], [False, True, True]]
+
+
+def test_a_report_past_the_end_stands_for_silence_after_the_clip(work):
+    model = checkpoint.load(SHIPPED_MODEL / "checkpoint.pt")[0]
+    clips = load_shard(work / "train" / "00000.clips.npz").with_more_reports(1)[:1]
+    padded = torch.nn.functional.pad(clips.samples, (0, CHUNK_BLOCKS * BLOCK))
+    with torch.no_grad():
+        free, heard = (model.score_clips(x, clips.report_at) for x in (clips.samples, padded))
+    assert free.speech[0, 0, 0] == 0 < free.speech[0, 0, 1]
+    torch.testing.assert_close(free.scores, heard.scores, atol=1e-3, rtol=0)
 
 
 def test_training_resumes_and_learns_despite_missing_labels(work):
