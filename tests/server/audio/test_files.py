@@ -92,6 +92,17 @@ def test_a_wav_header_without_a_length(clip, length):
     assert len(decode(data[:4] + size + data[8:40] + size + data[44:])[0]) == len(clip)
 
 
+def test_a_title_that_is_not_utf_8_changes_nothing(clip):
+    file = io.BytesIO()
+    with soundfile.SoundFile(file, "w", 16_000, 1, format="WAV") as wav:
+        wav.title = "Cafe call"
+        wav.write(clip)
+    plain = file.getvalue()
+    latin = plain.replace(b"Cafe call", "Café call".encode("latin-1"))
+    assert latin != plain
+    assert np.array_equal(decode(latin)[0], decode(plain)[0])
+
+
 def test_tags_around_an_mp3_are_passed_over(clip):
     data = transcode(clip, "mp3", "libmp3lame", 44_100, pipe=True)
     samples, rate = decode(data + b"APETAGEX" + bytes(900) + data + b"TAG" + bytes(125))
