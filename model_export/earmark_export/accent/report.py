@@ -41,7 +41,10 @@ def write_report(
         ["From text", *_row(clips, plain)],
         ["From text, in rooms, noise and telephone lines", *_row(clips, varied)],
         ["From moras without accent marks", *_agreement(clips, _scores(guessed)), "", ""],
-        ["Earmark `mos`", *_peer(clips, lambda audio: value(quality(audio).scores))],
+        [
+            f"`mos` of {quality.model.manifest.name}",
+            *_peer(clips, lambda audio: value(quality(audio).scores)),
+        ],
         ["DNSMOS overall", *_peer(clips, lambda audio: dnsmos(audio)[2])],
     ]
     title = f"On {len(clips) // 3} triples, of a speaker and sentences kept out of training"
