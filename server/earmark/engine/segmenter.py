@@ -7,6 +7,7 @@ import numpy as np
 import soxr
 
 from earmark.audio import SAMPLE_RATE, Samples
+from earmark.engine.onset import OnsetAligner
 
 STEP_SECONDS = 4
 """The most audio in a step, which bounds how long a live call waits behind one."""
@@ -40,6 +41,7 @@ class Segmenter:
             if sample_rate == SAMPLE_RATE
             else soxr.ResampleStream(sample_rate, SAMPLE_RATE, channels)
         )
+        self._aligner = OnsetAligner(sample_rate, channels, block)
         self._input = self._output = np.zeros((0, channels), np.float32)
         self._marks: list[Mark] = []
         self._intervals = self._stepped = self._lag = 0
@@ -72,8 +74,10 @@ class Segmenter:
         # The resampler's output depends on how it is fed, so it always gets one interval.
         interval, self._input = self._input[:frames], self._input[frames:]
         powers = [float(channel @ channel) / frames for channel in interval.T]
+        interval = self._aligner.listen(interval)
         if self._resampler is not None:
             interval = self._resampler.resample_chunk(np.ascontiguousarray(interval), last)
+        interval = self._aligner.delay(interval)
         self._output = np.concatenate([self._output, interval]) if len(self._output) else interval
         self._intervals += 1
         # A resampler's output comes in bursts. Staying as far behind as it has ever been keeps

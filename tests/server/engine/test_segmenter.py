@@ -16,6 +16,7 @@ BLOCK = 800
 )
 def test_steps_hold_the_resampled_audio_and_every_interval(rate, interval_ms, cuts):
     audio = np.random.default_rng(0).normal(0, 0.1, (11 * rate + 7, 1)).astype(np.float32)
+    audio[0] = 0.1
     segmenter = Segmenter(rate, 1, interval_ms, BLOCK)
     pieces = np.split(audio, sorted(int(cut * len(audio)) for cut in cuts))
     steps = [step for piece in pieces for step in segmenter.push(piece)] + list(segmenter.finish())
@@ -30,6 +31,29 @@ def test_steps_hold_the_resampled_audio_and_every_interval(rate, interval_ms, cu
     for step in steps:
         assert step.audio.shape[1] <= STEP_SECONDS * 16_000
         assert all(0 <= at * BLOCK <= step.audio.shape[1] for at in step.report_at)
+
+
+@given(
+    rate=st.sampled_from([8000, 16_000, 48_000]),
+    interval_ms=st.integers(100, 3000),
+    silences=st.lists(st.integers(0, 16_000), min_size=1, max_size=2),
+    idle=st.sampled_from([0, 1, 8]),
+)
+def test_blocks_start_at_each_channels_first_sound(rate, interval_ms, silences, idle):
+    """`silences` are in samples at 8 kHz, and `idle` in 16-bit steps: dither, or A-law's."""
+    sound = np.random.default_rng(0).normal(0, 0.1, 4 * rate).astype(np.float32)
+    sound[0] = 0.1
+    padded = [np.pad(sound, (n * rate // 8000, 0), constant_values=idle / 32768) for n in silences]
+    audio = np.stack([channel[: len(sound)] for channel in padded], axis=1)
+    segmenter, untouched = Segmenter(rate, len(silences), interval_ms, BLOCK), audio.copy()
+    steps = [*segmenter.push(audio), *segmenter.finish()]
+
+    wanted = soxr.resample(sound, rate, 16_000)[: 20 * BLOCK]
+    for heard, silence in zip(np.hstack([step.audio for step in steps]), silences, strict=True):
+        start = -(-2 * silence // BLOCK) * BLOCK
+        np.testing.assert_allclose(heard[start : start + len(wanted)], wanted, atol=1e-4)
+        assert np.abs(heard[: max(0, start - BLOCK)]).max(initial=0) < 1e-6
+    np.testing.assert_array_equal(audio, untouched)
 
 
 @pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 48_000])

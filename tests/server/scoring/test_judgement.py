@@ -97,7 +97,7 @@ def test_a_pause_keeps_the_prefix_and_empties_the_chunk(upload, speech):
 def test_silence_before_or_after_hardly_matters(upload, speech, name):
     cut_short = DAMAGE[name](speech)[RATE : 5 * RATE + 123]
     # Silence after it empties the chunk, which has a small say in the prefix.
-    for padding, within in ((2 * RATE, 0), 0.002), ((0, 2 * RATE), 0.1):
+    for padding, within in ((2 * RATE, 0), 0.002), ((16_477, 0), 0.02), ((0, 2 * RATE), 0.1):
         padded = upload(np.pad(cut_short, padding))
         assert mos(padded) == pytest.approx(mos(upload(cut_short)), abs=within)
 
