@@ -20,6 +20,8 @@ from earmark_export.report.tables import Table, share
 
 _BURST = SAMPLE_RATE // 5
 _NOTICED_MOS = 0.2
+# As for the labels of speech. Any quieter, and the burst has fallen between two turns.
+_SPEECH_RMS = NOMINAL_RMS * dsp.from_db(-20)
 
 
 def at_nominal_level(source: Signal) -> Signal:
@@ -71,6 +73,7 @@ def inaudible_table(scorer: Scorer, clips: Sequence[Signal]) -> Table:
         )
         return scorer.score_bytes(file.getvalue())
 
+    hiss = np.random.default_rng(0).normal(0, dsp.from_db(-70), 16_480)
     changes: dict[str, Callable[[Signal], FileChannel]] = {
         "Another resampler, to 44.1 kHz": lambda audio: scorer(
             signal.resample_poly(audio, 441, 160), 44_100
@@ -78,6 +81,7 @@ def inaudible_table(scorer: Scorer, clips: Sequence[Signal]) -> Table:
         "MP3 at 128 kbit/s": through_mp3,
         "A shift of 7 samples": lambda audio: scorer(np.pad(audio, (7, 0))),
         "1.03 s of silence before": lambda audio: scorer(np.pad(audio, (16_480, 0))),
+        "1.03 s of hiss at -70 dBFS before": lambda audio: scorer(np.concatenate([hiss, audio])),
         "2 s of silence after": lambda audio: scorer(np.pad(audio, (0, 2 * SAMPLE_RATE))),
     }
     # Faded, since silence beside a word cut short would be a dropout.
@@ -104,6 +108,8 @@ def burst_table(scorer: Scorer, sources: Sequence[Signal]) -> Table:
         final, forecast, shown, gone = [], [], [], []
         for source, before in zip(sources, clean, strict=True):
             start = _loudest_burst(source, int(fraction * len(source)))
+            if dsp.rms(source[start : start + _BURST]) < _SPEECH_RMS:
+                continue
             damaged = source.copy()
             damaged[start : start + _BURST] = 0
             after, seconds = scorer(damaged), start / SAMPLE_RATE
@@ -127,7 +133,7 @@ def burst_table(scorer: Scorer, sources: Sequence[Signal]) -> Table:
         f"`chunk` {_NOTICED_MOS} lower within 1 s",
         "Back within 0.1 after 3 s",
     ]
-    return Table("One 200 ms burst of loss", header, rows)
+    return Table("One 200 ms burst of loss in speech", header, rows)
 
 
 def _loudest_burst(source: Signal, first: int) -> int:
