@@ -24,6 +24,7 @@ def degrade(
     music: Annotated[list[Path] | None, folders("Music without singing.")] = None,
     test_speech: Annotated[list[Path] | None, folders("Speech for the test split alone.")] = None,
     train_shards: Annotated[int, typer.Option(help="About 3 minutes of audio each.")] = 400,
+    short_shards: Annotated[int, typer.Option(help="For training too, but of 2 s clips.")] = 0,
     test_shards: int = 16,
     calibration_shards: int = 24,
     workers: Workers = CORES,
@@ -38,7 +39,7 @@ def degrade(
     }
     for split, count in counts.items():
         corpus = Corpus.scan(split, speech, noise, music or (), test_speech or ())
-        shards.degrade(work, corpus, split, count, workers)
+        shards.degrade(work, corpus, split, count, workers, short_shards if split == "train" else 0)
 
 
 @app.command()

@@ -8,13 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import RATE
 
+from earmark.measures.catalogue import FAMILY_OF
+from earmark.measures.weights import DEFAULT_FOLDER
 from earmark.samples import speech
-from earmark_export.data import BLOCK, dsp, simulate
+from earmark_export.data import BLOCK, CHUNK_BLOCKS, dsp, labelling, shards, simulate
 from earmark_export.data.corpus import Corpus
 from earmark_export.data.damage import acoustic, codecs, network, processing
 from earmark_export.data.damage.outcome import TRACKS
 from earmark_export.data.diagnosis import FAULTS, chunk_faults
 from earmark_export.data.sources import draw_source, draw_talk
+from earmark_export.metrics import METRICS
+from earmark_export.training.dataset import TrainingSet
 
 LENGTH = 4 * RATE
 NEEDS_TOOLS = pytest.mark.skipif(
@@ -88,6 +92,26 @@ def test_some_sources_are_turns_of_talk_with_long_silences(corpus):
     silent = np.array([np.mean(dsp.block_rms(talk) == 0) for talk in talks])
     assert {len(talk) for talk in talks} == {10 * RATE}
     assert 0.15 < np.mean(silent > 0.25) < 0.6 and silent.max() < 0.75
+
+
+@NEEDS_TOOLS
+@pytest.mark.skipif(bool(FAMILY_OF["distillmos"].remedy(DEFAULT_FOLDER)), reason="needs distillmos")
+def test_short_clips_label_chunk_and_prefix_and_fill_larger_batches(corpus, tmp_path, monkeypatch):
+    monkeypatch.delitem(simulate.CHAIN, processing.neural_codec)
+    monkeypatch.setattr(shards, "PAIRS_PER_SHARD", 1)
+    monkeypatch.setattr(shards, "_RATED_PAIRS", 1)
+    monkeypatch.setattr(shards, "run_jobs", lambda work, jobs, *_: list(map(work, jobs)))
+    shards.degrade(tmp_path, corpus, "train", 0, 1, short_shards=1)
+    labelling.label(tmp_path, "train", 1)
+
+    batch = TrainingSet(tmp_path, "cpu").draw(np.random.default_rng(0), pairs=3)
+    assert batch.audio.shape == (6 * shards.SHORT_MULTIPLE, CHUNK_BLOCKS * BLOCK)
+    chunk, prefix, forecast = (
+        {name for name, known in zip(METRICS, row, strict=True) if known}
+        for row in batch.scores[:, 0].isfinite().any(0)
+    )
+    assert chunk == prefix >= set(METRICS) - {"distillmos", "stoi"}
+    assert forecast == {"distillmos"}
 
 
 def test_alignment_removes_a_delay():

@@ -8,6 +8,7 @@ from earmark.measures.catalogue import FAMILY_OF
 from earmark.measures.weights import DEFAULT_FOLDER
 from earmark.samples import add_noise, speech
 from earmark_export.teachers.base import Recordings
+from earmark_export.teachers.networks import P835, DistillMos, Plcmos, RoughDistillMos
 from earmark_export.teachers.table import Panel
 
 SOURCE = speech()[: 10 * RATE]
@@ -44,6 +45,21 @@ def test_one_pass_over_a_batch_matches_each_span_alone(panel, name, seconds, mor
     exact = np.array([np.atleast_1d(measure(clip[:end])) for clip in clips])
     rated = rater(Recordings(clips), [(RATE, 3 * RATE), (0, end)])
     assert rated[:, 1, : exact.shape[1]] == pytest.approx(exact, abs=tolerance)
+
+
+def test_the_rough_teacher_stays_near_the_exact_one():
+    clips = Recordings(np.array([add_noise(SOURCE[-4 * RATE :], snr) for snr in (50, 25, 8)]))
+    rough, exact = (load("cpu")(clips, [(0, 4 * RATE)]) for load in (RoughDistillMos, DistillMos))
+    assert rough == pytest.approx(exact, abs=0.15)
+
+
+@pytest.mark.parametrize("teacher", [P835, Plcmos])
+def test_the_graphs_for_a_card_match_the_kernels_for_a_cpu(teacher):
+    clips, spans = Recordings(add_noise(SOURCE, 20)[None, : 3 * RATE]), [(RATE, 3 * RATE)]
+    rater = teacher("cpu")
+    by_kernels = rater(clips, spans)
+    rater._on_cpu = False
+    assert rater(clips, spans) == pytest.approx(by_kernels, abs=1e-3)
 
 
 def test_silence_has_no_reference_scores(panel):

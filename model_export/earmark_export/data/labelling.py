@@ -36,6 +36,8 @@ def _choose_spans(blocks: int, split: Split, rng: Generator) -> list[tuple[int, 
     if split == "test":
         ends = range(CHUNK_BLOCKS, blocks + 1, CHUNK_BLOCKS)
         return [(end - CHUNK_BLOCKS, end) for end in ends[1::2]] + [(0, end) for end in ends]
+    if blocks == CHUNK_BLOCKS:
+        return [(0, blocks)]
     chunks = [
         (int(end) - CHUNK_BLOCKS, int(end)) for end in rng.integers(CHUNK_BLOCKS, blocks + 1, 3)
     ]
@@ -62,7 +64,8 @@ def _disturbance(audio: Signal, reference: Signal) -> Signal:
 
 
 def _write_labels(split: Split, device: str, cheap_only: bool, path: Path) -> None:
-    panel, stored = shared_panel(device, cheap_only), np.load(path)
+    rough = split == "train" and device == "cpu"
+    panel, stored = shared_panel(device, cheap_only, rough), np.load(path)
     rng = np.random.default_rng([2, shards.shard_number(path)])
     audio, source, time_map, speech = (
         stored[name][stored["rated"]] for name in ("audio", "source", "time_map", "speech")

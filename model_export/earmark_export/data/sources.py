@@ -30,8 +30,12 @@ def draw_talk(corpus: Corpus, rng: Generator, length: int) -> tuple[Signal, str]
     return dsp.fit(_in_turns(talk, rng) if rng.random() < 0.35 else talk, length), name
 
 
-def draw_source(corpus: Corpus, rng: Generator, length: int) -> tuple[Signal, str]:
-    audio, name = draw_talk(corpus, rng, length)
+def draw_source(
+    corpus: Corpus, rng: Generator, length: int, busy: bool = False
+) -> tuple[Signal, str]:
+    """A `busy` one is the talk with the most speech of a few."""
+    talks = [draw_talk(corpus, rng, length) for _ in range(2 if busy else 1)]
+    audio, name = max(talks, key=lambda talk: speech_activity(talk[0]).sum())
     if rng.random() < 0.6:
         audio = _remove_noise_floor(audio)
     if rng.random() < 0.6:

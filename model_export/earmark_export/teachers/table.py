@@ -23,10 +23,16 @@ class Teacher:
     spans: int = 0
     """If not 0, it labels only so many of a training clip's spans, from the last."""
     cheap: bool = False
+    load_rough: Callable[[str], Rater] | None = None
+    """A faster stand-in, which is close enough to train on."""
 
 
 TEACHERS = (
-    Teacher(("distillmos", "distillmos_unpadded"), networks.DistillMos),
+    Teacher(
+        ("distillmos", "distillmos_unpadded"),
+        networks.DistillMos,
+        load_rough=networks.RoughDistillMos,
+    ),
     Teacher(("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"), networks.P835),
     Teacher(("dnsmos_p808",), networks.P808, cheap=True),
     Teacher(("plcmos",), networks.Plcmos, cheap=True),
@@ -37,10 +43,9 @@ TEACHERS = (
 
 
 class Panel:
-    def __init__(self, device: str = "cpu", cheap_only: bool = False) -> None:
-        self.raters = {
-            teacher: teacher.load(device) for teacher in TEACHERS if teacher.cheap or not cheap_only
-        }
+    def __init__(self, device: str = "cpu", cheap_only: bool = False, rough: bool = False) -> None:
+        chosen = [teacher for teacher in TEACHERS if teacher.cheap or not cheap_only]
+        self.raters = {t: ((rough and t.load_rough) or t.load)(device) for t in chosen}
 
     def rate(
         self, clips: Recordings, spans: Sequence[Span], rng: Generator | None = None

@@ -10,10 +10,20 @@ from earmark_export.nets.features import BANDS, FrontEnd, band_matrix
 from earmark_export.training.dataset import Clips
 
 _GAIN_DB, _EQUALISER_DB, _WARP = 1.5, 0.7, 0.04
+# Where a resampler's filter starts to fall, and in how much it ends, as shares of the band.
+_ROLL_OFF_STARTS, _ROLL_OFF_WIDTH = (0.9, 0.97), 0.05
 
 
 def _uniform(*shape: int) -> Tensor:
     return 2 * torch.rand(shape) - 1
+
+
+def _as_if_resampled(samples: Tensor) -> Tensor:
+    """Which nobody hears, but which ripples the flat tops of clipping and softens clicks."""
+    spectrum = torch.fft.rfft(samples)
+    starts = torch.empty(len(samples), 1).uniform_(*_ROLL_OFF_STARTS)
+    fallen = (torch.linspace(0, 1, spectrum.shape[1]) - starts) / _ROLL_OFF_WIDTH
+    return torch.fft.irfft(spectrum * (fallen.clamp(0, 1) * (torch.pi / 2)).cos() ** 2)
 
 
 def vary_clips(clips: Clips) -> tuple[Tensor, Clips]:
@@ -30,7 +40,9 @@ def vary_clips(clips: Clips) -> tuple[Tensor, Clips]:
 
     by_block = ("faults", "speech", "tracks", "disturbance")
     labels = {name: delayed(getattr(clips, name)) for name in by_block}
-    return delays[torch.arange(count), BLOCK - shifts] * gains, replace(clips, **labels)
+    samples = delays[torch.arange(count), BLOCK - shifts] * gains
+    samples[1::4] = _as_if_resampled(samples[1::4])  # one clip of every other pair
+    return samples, replace(clips, **labels)
 
 
 def vary_bands(model: nn.Module) -> None:

@@ -17,6 +17,8 @@ from earmark_export.data.dsp import Signal
 from earmark_export.metrics import METRICS, with_mos
 
 _TWIN_SHARE = 0.25
+# Distill-MOS of a whole clip from that of its first 2 s, unpadded: slope and intercept.
+_DISTILLMOS_FORECAST = (0.84, 0.6)
 
 
 @dataclass
@@ -92,7 +94,10 @@ def load_shard(path: Path) -> Clips:
     start, end = spans[..., :1], spans[..., 1:]
     chunk = np.where(end - start <= CHUNK_BLOCKS, rated, np.nan)
     prefix = np.where(start == 0, rated, np.nan)
-    scores = np.stack([chunk, prefix, np.broadcast_to(rated[:, -1:], rated.shape)], axis=2)
+    whole = np.broadcast_to(rated[:, -1:], rated.shape)
+    if speech.shape[1] == CHUNK_BLOCKS:
+        whole = _forecast_for_short_clips(columns)
+    scores = np.stack([chunk, prefix, whole], axis=2)
     report_at = np.resize(spans[..., 1], (len(speech), spans.shape[1]))
     faults = [chunk_faults(tracks[row], speech[row]) for row in range(len(spans))]
     arrays = (
@@ -106,6 +111,14 @@ def load_shard(path: Path) -> Clips:
         padded(labels["features"]),
     )
     return Clips(*map(torch.from_numpy, arrays))
+
+
+def _forecast_for_short_clips(columns: dict[str, Signal]) -> Signal:
+    """Unknown, as they stand for the start of a clip. But Distill-MOS has no other label there."""
+    unpadded = columns["distillmos_unpadded"]
+    forecast = np.full((*unpadded.shape, len(METRICS)), np.nan, np.float32)
+    forecast[..., METRICS.index("distillmos")] = np.polyval(_DISTILLMOS_FORECAST, unpadded)
+    return forecast
 
 
 def labelled_shards(folder: Path, split: Split) -> list[Path]:
@@ -146,6 +159,8 @@ class TrainingSet:
     def draw(self, rng: Generator, pairs: int) -> Clips:
         groups = list(self.by_length.values())
         clips = groups[rng.choice(len(groups), p=[len(group) / len(self) for group in groups])]
+        if clips.speech.shape[1] == CHUNK_BLOCKS:
+            pairs *= shards.SHORT_MULTIPLE
         first = rng.integers(len(clips), size=pairs)
         # Twins differ only by augmentation, and must score alike.
         second = np.where(rng.random(pairs) < _TWIN_SHARE, first, first ^ 1)
