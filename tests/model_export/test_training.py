@@ -68,6 +68,18 @@ def test_training_resumes_and_learns_despite_missing_labels(work):
     assert mos[::2].min() > mos[1::2].max() + 1
 
 
+def test_training_resumes_from_a_checkpoint_of_version_0_3(work):
+    path = work / "model.pt"
+    loop.train(work, path, SMALL, loop.Plan(steps=2, pairs=1))
+    saved = torch.load(path)
+    saved["model"] = {n: x for n, x in saved["model"].items() if not n.startswith("top_band")}
+    for name in ("muon", "adamw"):
+        saved[name]["param_groups"][0]["params"].pop()
+    torch.save(saved, path)
+    loop.train(work, path, SMALL, loop.Plan(steps=4, pairs=1))
+    assert checkpoint.load(path)[1]["step"] == 4
+
+
 def test_calibration_stretches_an_interval_that_misses(work):
     loop.train(work, work / "model.pt", SMALL, loop.Plan(steps=120, pairs=2, learning_rate=0.01))
     model, clips = checkpoint.load(work / "model.pt")[0], load_shard(work / "test/00000.clips.npz")

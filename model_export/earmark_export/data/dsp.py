@@ -82,3 +82,10 @@ def align(audio: Signal, reference: Signal, most_delay: int = 2400) -> Signal:
     audio = fit(audio, len(reference) + most_delay)
     delay = int(np.argmax(np.abs(signal.correlate(audio, reference, "valid", "fft"))))
     return audio[delay : delay + len(reference)]
+
+
+def roll_off(audio: Signal, rng: Generator) -> Signal:
+    """The filter of some resampler, which empties the very top of the band."""
+    taps, cutoff = 2 * int(log_uniform(rng, 24, 160)) + 1, rng.uniform(7300, 7750)
+    response = signal.firwin(taps, cutoff, window=("kaiser", 9), fs=SAMPLE_RATE)
+    return np.convolve(audio, response.astype(np.float32), "same")

@@ -13,7 +13,7 @@ import numpy as np
 from rich.progress import track
 
 from earmark.audio import SAMPLE_RATE
-from earmark_export.data import BLOCK, CHUNK_BLOCKS, simulate
+from earmark_export.data import BLOCK, CHUNK_BLOCKS, dsp, simulate
 from earmark_export.data.corpus import Corpus, Split
 from earmark_export.data.dsp import TINY, Signal
 from earmark_export.data.sources import draw_source
@@ -27,6 +27,8 @@ _SECONDS, _TEST_SECONDS = (4, 8, 6, 10, 8, 10, 6, 8), (8, 10, 6, 10)
 # Clips without speech need no teachers, so they are cheap, and some shards hold little else.
 _RATED_PAIRS, _RATED_PAIRS_IF_SPARSE, _SPARSE_ONE_IN = 12, 1, 11
 _SPARE_SECONDS = 2
+# Like audio that was made at a higher rate. It is inaudible, but PLCMOS likes it.
+_RESAMPLED_SHARE = 0.5
 _FIRST_SHORT = 100_000  # the number of the first short shard
 
 Job = TypeVar("Job")
@@ -104,6 +106,8 @@ def _write_clips(corpus: Corpus, split: Split, path: Path) -> None:
                 )
             else:
                 clips.append(simulate.without_speech(source, length, rng, corpus))
+            if rng.random() < _RESAMPLED_SHARE:
+                clips[-1].audio = dsp.roll_off(clips[-1].audio, rng)
             folders.append(folder)
     arrays = {
         "audio": [_to_pcm(clip.audio) for clip in clips],

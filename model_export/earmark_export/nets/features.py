@@ -47,7 +47,7 @@ def band_matrix(warp: Tensor | float = 1.0) -> Tensor:
     return weights / weights.sum(0)
 
 
-def _log(power: Tensor) -> Tensor:
+def log_power(power: Tensor) -> Tensor:
     """One unit is about 20 dB."""
     return (power + _POWER_FLOOR).log() * 0.22
 
@@ -83,7 +83,7 @@ class FrontEnd(nn.Module):
         centred = (cos[..., 1:] * cos[..., :-1] + sin[..., 1:] * sin[..., :-1]) @ self.bands[1:]
         steady = _phase_steadiness(cos, sin, state) @ self.bands[:_HARMONIC_BINS]
         return Features(
-            torch.cat([_log(power @ self.bands) - _LOG_FLOOR, centred, steady], dim=2),
+            torch.cat([log_power(power @ self.bands) - _LOG_FLOOR, centred, steady], dim=2),
             _waveform(wave, before, state),
             self.echo(torch.cat([cos[..., _ECHO_BINS], sin[..., _ECHO_BINS]], dim=2), state),
         )
@@ -103,7 +103,7 @@ def _waveform(wave: Tensor, before: Tensor, state: State) -> Tensor:
     longer = torch.cat([before[..., -4:], wave], dim=2)
     treble = wave + longer[..., :-4] - 2 * longer[..., 2:-2]
     peaks = torch.cat([wave.amax(2, keepdim=True), wave.amin(2, keepdim=True)], dim=2) ** 2
-    peak_levels = state.with_past(_log(peaks) - _LOG_FLOOR, 1, 2)
+    peak_levels = state.with_past(log_power(peaks) - _LOG_FLOOR, 1, 2)
     # A limiter holds the peak of one hop exactly at that of the last.
     steadiness = ((peak_levels[:, 1:] - peak_levels[:, :-1]).abs() + 0.003).log() * 0.5 + 1.5
     square = wave * wave
@@ -114,11 +114,11 @@ def _waveform(wave: Tensor, before: Tensor, state: State) -> Tensor:
         .reshape(*wave.shape[:2], 2, 8, HOP // 8)
         .mean(4)
     )
-    levels = _log(pieces.mean(3))
+    levels = log_power(pieces.mean(3))
     level = levels[..., :1]
     crests = (peak_levels[:, 1:] + _LOG_FLOOR - level).clamp(min=-0.5) * 3 - 1
-    dips = _log(pieces.amin(3)) - levels
-    click = (_log(pieces[:, :, 1:].amax(3)) - levels[..., 1:]) * 6 - 1
+    dips = log_power(pieces.amin(3)) - levels
+    click = (log_power(pieces[:, :, 1:].amax(3)) - levels[..., 1:]) * 6 - 1
     return torch.cat([levels + 2, crests, steadiness, flatness, dips * 2, click], dim=2)
 
 

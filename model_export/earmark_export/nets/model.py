@@ -14,6 +14,7 @@ from earmark_export.nets.encoder import CausalEncoder
 from earmark_export.nets.pooling import pool
 from earmark_export.nets.ssl_encoder import SslEncoder
 from earmark_export.nets.state import State
+from earmark_export.nets.top_band import TopBand
 
 # About the most speech in a training clip. Beyond it, the decoder is told of no more.
 _LONGEST_SPEECH_SECONDS = 8.0
@@ -87,6 +88,7 @@ class QualityModel(nn.Module):
             config.bins,
             config.order,
         )
+        self.top_band = TopBand(config.width)
         self.faults = nn.Linear(config.decoder_width, len(FAULTS))
         self.register_buffer("widening", torch.tensor([[1.0, 0.0]] * len(RESOLUTIONS)))
 
@@ -100,13 +102,13 @@ class QualityModel(nn.Module):
         weights = weights * _ends_in_sound(samples)
         plain, peaky = self.embed(blocks).relu().split(self.config.pooled // 2, dim=2)
         power = (samples * samples).mean(2, keepdim=True)
-        values = torch.cat([plain, peaky * peaky, power], dim=2)
-        pooled = pool(values, weights, report_at, self.config.pooled + 1, state)
+        values = torch.cat([plain, peaky * peaky, power, self.top_band(audio, blocks)], dim=2)
+        pooled = pool(values, weights, report_at, self.config.pooled + 2, state)
 
         speech = torch.stack([pooled.chunk_speech, pooled.prefix_speech], dim=2)
         means = torch.stack([pooled.chunk, pooled.prefix], dim=2)
         half = self.config.pooled // 2
-        plain, squares, power = means.split([half, half, 1], dim=3)
+        plain, squares, power, lift = means.split([half, half, 1, 1], dim=3)
         level = (power.clamp(min=1e-10)).log() * 4.342945
         heard = speech[..., None].clamp(max=_LONGEST_SPEECH_SECONDS)
         # A root mean square lets one short burst show, as it does to listeners.
@@ -119,8 +121,15 @@ class QualityModel(nn.Module):
         decoded = self.decoder(summary[:, 0], summary[:, 1], share)
         per_report = [decoded.logits, decoded.scores, self.faults(decoded.chunk_hidden)]
         logits, scores, faults = (x.reshape(batch, reports, *x.shape[1:]) for x in per_report)
+        scores = self._with_lifted_plcmos(scores, lift)
         speech = torch.cat([speech, pooled.densest_speech[..., None]], dim=2)
         return Output(blocks, speech_logits, logits, scores, faults, speech, level[..., 0])
+
+    def _with_lifted_plcmos(self, scores: Tensor, lift: Tensor) -> Tensor:
+        """`lift` is for the chunk and for the prefix, whose lift the forecast shares."""
+        is_plcmos = torch.arange(len(METRICS)) == METRICS.index("plcmos")
+        lifted = scores + torch.cat([lift, lift[:, :, 1:]], dim=2) * is_plcmos.float()
+        return lifted.maximum(self.decoder.bins[:, 0]).minimum(self.decoder.bins[:, -1])
 
     def mos_interval(self, output: Output) -> Tensor:
         """Batch, reports, resolutions, then the low and the high bound."""

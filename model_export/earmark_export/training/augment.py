@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from earmark_export.data import BLOCK
+from earmark_export.metrics import METRICS
 from earmark_export.nets.features import BANDS, FrontEnd, band_matrix
 from earmark_export.training.dataset import Clips
 
@@ -42,7 +43,9 @@ def vary_clips(clips: Clips) -> tuple[Tensor, Clips]:
     labels = {name: delayed(getattr(clips, name)) for name in by_block}
     samples = delays[torch.arange(count), BLOCK - shifts] * gains
     samples[1::4] = _as_if_resampled(samples[1::4])  # one clip of every other pair
-    return samples, replace(clips, **labels)
+    scores = clips.scores.clone()
+    scores[1::4, ..., METRICS.index("plcmos")].fill_(torch.nan)  # the one teacher that minds
+    return samples, replace(clips, scores=scores, **labels)
 
 
 def vary_bands(model: nn.Module) -> None:

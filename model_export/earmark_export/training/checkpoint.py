@@ -23,6 +23,6 @@ def write(path: Path, contents: dict[str, Any]) -> None:
 def load(path: Path) -> tuple[QualityModel, dict[str, Any]]:
     saved = torch.load(path, "cpu", weights_only=True)
     model = QualityModel(Config(**saved.pop("config")))
-    # Checkpoints of version 0.1 lack some buffers, whose first values change nothing.
+    # Older checkpoints lack some buffers and layers, whose first values change nothing.
     model.load_state_dict(model.state_dict() | saved.pop("model"))
     return model.eval(), saved

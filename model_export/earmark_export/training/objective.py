@@ -119,7 +119,8 @@ def _score_losses(output: Output, clips: Clips, bins: Tensor, weights: Tensor) -
 
     # Two versions of one source must differ as their labels do.
     whole, known = error[:, -1, 1], weights[:, -1, 1]
-    twins = (clips.audio[::2] == clips.audio[1::2]).all(1)[:, None] * known[::2]
+    both_known = torch.minimum(known[::2], known[1::2])
+    twins = (clips.audio[::2] == clips.audio[1::2]).all(1)[:, None] * both_known
     # The headline above all must not move with a delay, or with silence after the speech.
     blocks, mos = clips.speech.shape[1], output.scores[..., 1, METRICS.index("mos")]
     after_end = clips.report_at > blocks
@@ -132,9 +133,7 @@ def _score_losses(output: Output, clips: Clips, bins: Tensor, weights: Tensor) -
     return {
         "bins": _masked_mean(cross_entropy, weights),
         "value": _masked_mean(_huber(error, 0.4) + error**2 / 2, weights),
-        "pairs": _masked_mean(
-            _huber(whole[::2] - whole[1::2], 0.4), torch.minimum(known[::2], known[1::2])
-        ),
+        "pairs": _masked_mean(_huber(whole[::2] - whole[1::2], 0.4), both_known),
         "twins": _masked_mean(_huber(whole[::2] - whole[1::2], 0.05), twins),
         "steady": _masked_mean(_huber(moves, 2.0), alike),
         "faults": _masked_mean(faults, present.isfinite() & ~after_end[..., None]),

@@ -44,7 +44,11 @@ class Optimiser:
     def _resume(self, saved: Mapping[str, Any]) -> None:
         settings = {"lr": self._rate, "capturable": self._rate.is_cuda}
         for name, part in self.parts.items():
-            state = saved.get(name) or part.state_dict()
+            fresh = part.state_dict()
+            state = saved.get(name, fresh)
+            # A checkpoint from before a layer was added keeps its weights, but not its momentum.
+            if state["param_groups"][0]["params"] != fresh["param_groups"][0]["params"]:
+                state = fresh
             part.load_state_dict(state | {"param_groups": [state["param_groups"][0] | settings]})
             part.param_groups[0].update(settings)  # loading made a copy
 
