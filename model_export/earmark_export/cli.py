@@ -46,9 +46,7 @@ def degrade(
 def label(
     work: Work,
     workers: Workers = CORES,
-    cheap: Annotated[
-        bool, typer.Option("--cheap", help="Only the cheap teachers: four times as fast.")
-    ] = False,
+    cheap: Annotated[bool, typer.Option("--cheap", help="Only the cheap teachers.")] = False,
     device: Device = "cpu",
 ) -> None:
     """Have the teachers score every clip that has no labels yet."""

@@ -13,6 +13,7 @@ from earmark_export.training.dataset import Clips
 _GAIN_DB, _EQUALISER_DB, _WARP = 1.5, 0.7, 0.04
 # Where a resampler's filter starts to fall, and in how much it ends, as shares of the band.
 _ROLL_OFF_STARTS, _ROLL_OFF_WIDTH = (0.9, 0.97), 0.05
+_GATED_SHARE, _GATED_POWER = 0.7, 2e-3
 
 
 def _uniform(*shape: int) -> Tensor:
@@ -27,11 +28,24 @@ def _as_if_resampled(samples: Tensor) -> Tensor:
     return torch.fft.irfft(spectrum * (fallen.clamp(0, 1) * (torch.pi / 2)).cos() ** 2)
 
 
+def _with_gated_pauses(samples: Tensor) -> Tensor:
+    """Digital silence with hard edges, as between a synthesiser's sentences. No speech is lost."""
+    blocks = samples.unflatten(1, (-1, BLOCK))
+    power = blocks.square().mean(2, keepdim=True)
+    quiet = power < _GATED_POWER * power.mean(1, keepdim=True)
+    gated = quiet & quiet.roll(1, 1) & (torch.rand(len(samples), 1, 1) < _GATED_SHARE)
+    return (blocks * ~gated).flatten(1)
+
+
 def vary_clips(clips: Clips) -> tuple[Tensor, Clips]:
     """Samples with another polarity, a little gain and a delay of up to a block; their labels."""
     count, length = clips.audio.shape
     shifts = torch.randint(BLOCK, (count,))
-    delays = nn.functional.pad(clips.samples, (BLOCK, 0)).unfold(1, length, 1)
+    samples, scores = clips.samples, clips.scores.clone()
+    # One clip of every other pair. Of the teachers, PLCMOS minds these changes.
+    samples[1::4] = _as_if_resampled(_with_gated_pauses(samples[1::4]))
+    scores[1::4, ..., METRICS.index("plcmos")].fill_(torch.nan)
+    delays = nn.functional.pad(samples, (BLOCK, 0)).unfold(1, length, 1)
     gains = _uniform(count, 1).sign() * (_uniform(count, 1) * (_GAIN_DB / 6)).exp2()
 
     def delayed(labels: Tensor) -> Tensor:
@@ -42,9 +56,6 @@ def vary_clips(clips: Clips) -> tuple[Tensor, Clips]:
     by_block = ("faults", "speech", "tracks", "disturbance")
     labels = {name: delayed(getattr(clips, name)) for name in by_block}
     samples = delays[torch.arange(count), BLOCK - shifts] * gains
-    samples[1::4] = _as_if_resampled(samples[1::4])  # one clip of every other pair
-    scores = clips.scores.clone()
-    scores[1::4, ..., METRICS.index("plcmos")].fill_(torch.nan)  # the one teacher that minds
     return samples, replace(clips, scores=scores, **labels)
 
 

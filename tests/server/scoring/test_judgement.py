@@ -6,6 +6,7 @@ import soxr
 from scipy import signal
 from support import RATE
 
+from earmark.measures.plcmos import Plcmos
 from earmark.samples import add_noise, demo_call, lose_packets
 
 SECONDS = np.arange(8 * RATE) / RATE
@@ -76,6 +77,12 @@ def test_the_level_is_reported_and_not_normalised(upload, speech):
     assert "low_level" in quiet.issues
 
 
+@pytest.mark.parametrize("cut", [0, 240, 500, 700])
+def test_digital_silence_between_sentences_is_not_loss(upload, speech, cut):
+    """The sample has gaps of 80 ms there, and `cut` moves them against the model's blocks."""
+    assert upload(speech[cut:]).channels[0].issue_seconds == {}
+
+
 def test_clean_calls_have_no_issues(upload, speech):
     assert upload(speech).channels[0].issues == []
     assert upload(soxr.resample(speech, RATE, 8000), 8000, subtype="ULAW").channels[0].issues == []
@@ -100,6 +107,16 @@ def test_silence_before_or_after_hardly_matters(upload, speech, name):
     for padding, within in ((2 * RATE, 0), 0.002), ((16_477, 0), 0.02), ((0, 2 * RATE), 0.1):
         padded = upload(np.pad(cut_short, padding))
         assert mos(padded) == pytest.approx(mos(upload(cut_short)), abs=within)
+
+
+def test_a_resamplers_filter_raises_plcmos_as_it_does_the_teacher_but_leaves_mos(upload, speech):
+    full_band = add_noise(speech[: 8 * RATE], 20)
+    filtered = soxr.resample(soxr.resample(full_band, RATE, 48_000), 48_000, RATE)
+    before, after = (upload(audio).channels[0].scores for audio in (full_band, filtered))
+    teacher = Plcmos()
+    assert teacher(filtered) > teacher(full_band) + 0.1
+    assert after["plcmos"] > before["plcmos"] + 0.1
+    assert after["mos"] == pytest.approx(before["mos"], abs=0.03)
 
 
 def test_early_and_late_damage_weigh_alike_in_a_long_call(upload, speech):
