@@ -10,10 +10,12 @@ import torch
 from earmark.scoring.readings import LEAST_SPEECH_SECONDS
 from earmark_export.data import shards
 from earmark_export.metrics import METRICS
-from earmark_export.nets.model import INTERVAL, Output, QualityModel
+from earmark_export.nets.model import Output, QualityModel
 from earmark_export.training.dataset import load_split
 
 _STEPS = 200
+# A little over 80%, as these clips have the training speakers, and new ones are harder.
+_LEVELS = (0.085, 0.915)
 
 
 def calibrate(model: QualityModel, work: Path) -> None:
@@ -29,7 +31,7 @@ def calibrate(model: QualityModel, work: Path) -> None:
     truth = torch.cat([clips.scores[..., METRICS.index("mos")] for clips in batches])
     known = truth.isfinite() & (output.speech[..., 1:2] >= LEAST_SPEECH_SECONDS)
 
-    levels = torch.tensor(INTERVAL)
+    levels = torch.tensor(_LEVELS)
     optimiser = torch.optim.Adam([model.widening.requires_grad_()], 0.02)
     for _ in range(_STEPS):
         miss = truth[known][:, None] - model.mos_interval(output)[known]
