@@ -80,6 +80,14 @@ def test_training_resumes_from_a_checkpoint_of_version_0_3(work):
     assert checkpoint.load(path)[1]["step"] == 4
 
 
+def test_a_new_model_is_refused_if_only_the_cheap_teachers_have_labelled(work):
+    path = work / "train" / "00000.labels.npz"
+    labels = dict(np.load(path))
+    shards.save(path, labels | {"distillmos_unpadded": labels["plcmos"] * np.nan})
+    with pytest.raises(ValueError, match="without `--cheap`"):
+        loop.train(work, work / "model.pt", SMALL, loop.Plan(steps=1, pairs=1))
+
+
 def test_calibration_stretches_an_interval_that_misses(work):
     loop.train(work, work / "model.pt", SMALL, loop.Plan(steps=120, pairs=2, learning_rate=0.01))
     model, clips = checkpoint.load(work / "model.pt")[0], load_shard(work / "test/00000.clips.npz")

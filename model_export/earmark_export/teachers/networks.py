@@ -39,7 +39,7 @@ class P835:
 
     def _features(self, audio: Signal) -> Signal:
         network = self._network
-        if self._on_cpu:  # where skipping the zeros is three times as fast
+        if self._on_cpu:  # where skipping the zeros is faster
             return np.array([network.features(network.trunk(network.spectrum(x))) for x in audio])
         frames = torch.from_numpy(audio).unfold(1, 2 * dnsmos.HOP, dnsmos.HOP)
         return self._body(frames[:, None])[0][:, 0].amax(2).numpy(force=True)

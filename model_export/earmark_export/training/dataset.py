@@ -17,8 +17,8 @@ from earmark_export.data.dsp import Signal
 from earmark_export.metrics import METRICS, with_mos
 
 _TWIN_SHARE = 0.25
-# Distill-MOS of a whole clip from that of its first 2 s, unpadded: slope and intercept.
-_DISTILLMOS_FORECAST = (0.84, 0.6)
+# Distill-MOS of a whole clip from that of its first 2 s, unpadded: a line fitted in training.
+_DISTILLMOS_FORECAST = (0.825, 0.63)
 
 
 @dataclass

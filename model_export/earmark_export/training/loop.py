@@ -86,6 +86,8 @@ def train(work: Path, path: Path, config: Config, plan: Plan) -> None:
 def _new_model(config: Config, sample: list[Clips]) -> QualityModel:
     model = QualityModel(config)
     labels = torch.cat([clips.scores[:, :, :2].flatten(0, 2) for clips in sample])
+    if not labels[:, METRICS.index("mos")].isfinite().any():
+        raise ValueError("a new model needs some shards that were labelled without `--cheap`")
     model.decoder.bins = labels.nanquantile(
         torch.linspace(0.001, 0.999, config.bins), dim=0
     ).T.contiguous()
