@@ -20,7 +20,7 @@ from earmark_export.nets.top_band import TopBand
 _LONGEST_SPEECH_SECONDS = 8.0
 # Probabilities of speech. Any lower, and some hold music passes for a voice.
 _DOUBTFUL, _SURE = 0.7, 0.9
-INTERVAL = (0.1, 0.9)
+_INTERVAL = (0.1, 0.9)
 
 
 @dataclass(frozen=True)
@@ -134,11 +134,11 @@ class QualityModel(nn.Module):
     def mos_interval(self, output: Output) -> Tensor:
         """Batch, reports, resolutions, then the low and the high bound."""
         mos = METRICS.index("mos")
-        bounds = self.decoder.quantiles(output.logits.flatten(0, 1), mos, torch.tensor(INTERVAL))
+        bounds = self.decoder.quantiles(output.logits.flatten(0, 1), mos, torch.tensor(_INTERVAL))
         centre = output.scores[..., mos, None]
         heard = output.speech[..., [0, 1, 1], None].clamp(max=_LONGEST_SPEECH_SECONDS)
         stretch = self.widening[:, :1] + self.widening[:, 1:] / (heard + 0.5)
-        bounds = bounds.reshape(*centre.shape[:3], len(INTERVAL))
+        bounds = bounds.reshape(*centre.shape[:3], len(_INTERVAL))
         return (centre + (bounds - centre) * stretch).clamp(1, 5)
 
     def score_clips(self, audio: Tensor, report_at: Tensor) -> Output:
